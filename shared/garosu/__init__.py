@@ -1,0 +1,1 @@
+"""Photograph a building, and Garosu tells you which one it is."""

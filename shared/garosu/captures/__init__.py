@@ -1,0 +1,1 @@
+"""Photos and panoramas: reading them, their tables and their poses."""

@@ -1,0 +1,49 @@
+"""What a user hands in: an image, and what is known of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from garosu.geo import Position
+
+DEFAULT_CAMERA_HEIGHT_M = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """Where a panorama was taken, and how its camera was turned."""
+
+    position: Position
+    heading_deg: float
+    """Of the centre column, clockwise from true north."""
+    pitch_deg: float = 0.0
+    """Positive when the centre of the image looks above the horizon."""
+    roll_deg: float = 0.0
+    """Positive when the camera's right side is down."""
+    altitude_m: float | None = None
+    """In the vertical datum of the site. Without it the camera stands on the site's ground."""
+    camera_height_m: float = DEFAULT_CAMERA_HEIGHT_M
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """One labelled photo or one panorama. What is left as None comes from the image's metadata."""
+
+    image: Path | str | bytes
+    building_id: str | None = None
+    mask: Path | str | bytes | None = None
+    id: str | None = None
+    position: Position | None = None
+    heading_deg: float | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
+    altitude_m: float | None = None
+    camera_height_m: float = DEFAULT_CAMERA_HEIGHT_M
+    heading_offset_deg: float = 0.0
+    """Added to the heading, wherever that came from: for cameras mounted askew or backwards."""
+    captured_at: datetime | None = None
+    collection: str | None = None
+
+    @property
+    def is_panorama(self) -> bool:
+        return self.building_id is None and self.mask is None

@@ -1,0 +1,25 @@
+"""Errors meant for users: each message names what is wrong and where."""
+
+
+class GarosuError(Exception):
+    """Base of every error that Garosu raises on purpose."""
+
+
+class InputError(GarosuError):
+    """A file or value cannot be used."""
+
+    def __init__(self, source: object, cause: str) -> None:
+        super().__init__(source, cause)
+        self.source = str(source)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause}"
+
+
+class DatabaseError(GarosuError):
+    """A database is missing, damaged, or does not fit this version."""
+
+
+class ModelError(GarosuError):
+    """The learned model cannot be had, or gives wrong output on this machine."""

@@ -1,0 +1,1 @@
+"""Measures a database against queries whose answers are known."""

@@ -1,0 +1,1 @@
+"""A seeded district whose truth is known."""

@@ -1,0 +1,1 @@
+"""Fits the frozen tables."""
