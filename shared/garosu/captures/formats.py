@@ -5,21 +5,20 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from io import BytesIO
 from pathlib import Path
-from stat import S_ISDIR, S_ISREG
-from typing import Any
+from typing import Any, BinaryIO
 
 from PIL.ImageFile import ImageFile
 
+from garosu.captures.files import open_file
 from garosu.errors import InputError
 
 MAX_PIXELS = 250_000_000
 MAX_IMAGE_BYTES = 1_000_000_000
 IMAGE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "jpg jpeg jpe jfif mpo png webp heic heif hif avif tif tiff bmp gif".split()  # noqa: SIM905
-)
+    (".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".heic", ".heif", ".hif",
+     ".avif", ".tif", ".tiff", ".bmp", ".gif")
+)  # fmt: skip
 
 # Name, signature, and reader. Readers are called directly, because Image.open refuses a 200-megapixel photo
 # unless its limit is raised for the whole process. Each is imported when a file first needs it.
@@ -37,50 +36,20 @@ _SIGNATURE_BYTES = 64
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
-def check_file(path: Path, max_bytes: int) -> None:
-    """Raise unless this is an ordinary file within the limit. OSError is left to `reading`."""
-    status = path.stat()
-    if not S_ISREG(status.st_mode):
-        raise InputError(path, "is a folder, not a file" if S_ISDIR(status.st_mode) else "is not a file")
-    check_length(path, status.st_size, max_bytes)
-
-
-def check_length(name: object, length: int, max_bytes: int) -> None:
-    if length == 0:
-        raise InputError(name, "the file is empty")
-    if length > max_bytes:
-        raise InputError(name, f"the file has {length:,} bytes; the limit is {max_bytes:,}")
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report the system's refusals as InputError."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise InputError(path, "no such file or folder") from None
-    except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}") from error
-
-
 def read_image_file(path: Path) -> bytes:
-    with reading(path):
-        check_file(path, MAX_IMAGE_BYTES)
-        with path.open("rb", buffering=0) as file:
-            _identify(file.read(_SIGNATURE_BYTES), str(path))  # before reading all of a video
-            file.seek(0)
-            return file.read()
+    with open_file(path, MAX_IMAGE_BYTES) as file:
+        _identify(file, str(path))  # before reading all of a video
+        return file.read()
 
 
 @contextmanager
-def opened(data: bytes, name: str) -> Iterator[ImageFile]:
-    """A fresh Pillow image, not yet decoded. Whatever goes wrong with it in the block is an InputError."""
-    check_length(name, len(data), MAX_IMAGE_BYTES)
-    kind, module, reader = _identify(data, name)
+def opened(file: BinaryIO, name: str) -> Iterator[ImageFile]:
+    """A Pillow image, not yet decoded. Whatever goes wrong with it in the block is an InputError."""
+    kind, module, reader = _identify(file, name)
     open_image = getattr(import_module(module), reader)
     try:
         with _pillow_silenced():
-            image = open_image(BytesIO(data))
+            image = open_image(file)
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(
                     name, f"the image has {image.width} x {image.height} pixels; the limit is {MAX_PIXELS:,}"
@@ -92,9 +61,11 @@ def opened(data: bytes, name: str) -> Iterator[ImageFile]:
         raise InputError(name, f"the {kind} file is truncated or damaged ({str(error).strip()})") from error
 
 
-def _identify(data: bytes, name: str) -> tuple[str, str, str]:
+def _identify(file: BinaryIO, name: str) -> tuple[str, str, str]:
+    start = file.read(_SIGNATURE_BYTES)
+    file.seek(0)
     for kind, signature, module, reader in _FORMATS:
-        if re.match(signature, data, re.DOTALL):
+        if re.match(signature, start, re.DOTALL):
             return kind, module, reader
     raise InputError(name, f"not an image in a known format ({', '.join(row[0] for row in _FORMATS)})")
 

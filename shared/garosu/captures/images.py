@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from garosu.arrays import U8
-from garosu.captures.formats import opened, read_image_file
+from garosu.captures.files import check_length
+from garosu.captures.formats import MAX_IMAGE_BYTES, opened, read_image_file
 from garosu.captures.metadata import Metadata, read_exif, read_metadata
 
 _UPRIGHT_BY_ORIENTATION = {
@@ -37,11 +39,13 @@ class Picture:
     data: bytes = field(repr=False)
     size: tuple[int, int]
     """Width and height, upright."""
+    format: str
+    """As Pillow names it: "JPEG", "HEIF"..."""
     _turn: Image.Transpose | None = field(repr=False)
 
     @cached_property
     def metadata(self) -> Metadata:
-        with opened(self.data, self.name) as image:
+        with opened(BytesIO(self.data), self.name) as image:
             return read_metadata(image)
 
     def gray(self, longest_side: int) -> U8:
@@ -61,13 +65,13 @@ class Picture:
 
     def original(self) -> Image.Image:
         """Upright, at full size and in the file's own mode: for pixels that are labels, not light."""
-        with opened(self.data, self.name) as image:
+        with opened(BytesIO(self.data), self.name) as image:
             image.load()
             return self._upright(image)
 
     def _pixels(self, mode: Literal["L", "RGB"], longest_side: int) -> U8:
         height, width = self.shape_at(longest_side)
-        with opened(self.data, self.name) as stored:
+        with opened(BytesIO(self.data), self.name) as stored:
             # JPEG can skip its colour, and decode straight to a half, a quarter or an eighth.
             stored.draft(mode, (height, width) if self._turn in _SIDEWAYS else (width, height))
             image = _opaque_8_bit(stored, mode)
@@ -86,12 +90,13 @@ def open_picture(source: Path | str | bytes, name: str | None = None) -> Picture
     """Open a file, or its bytes. `name` is what errors will call it: by default, its path."""
     if isinstance(source, bytes):
         data, name = source, name or "image"
+        check_length(name, len(data), MAX_IMAGE_BYTES)
     else:
         data, name = read_image_file(Path(source)), name or str(source)
-    with opened(data, name) as image:
+    with opened(BytesIO(data), name) as image:
         turn = _turn_to_upright(image)
-        width, height = image.size
-    return Picture(name, data, (height, width) if turn in _SIDEWAYS else (width, height), turn)
+        size = (image.height, image.width) if turn in _SIDEWAYS else image.size
+        return Picture(name, data, size, str(image.format), turn)
 
 
 def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:

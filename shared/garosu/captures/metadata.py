@@ -32,8 +32,6 @@ class Metadata:
     captured_at: datetime | None = None
     crop: tuple[float, float, float, float] | None = None
     """Left, top, width and height of a partial sphere, as fractions of the full one."""
-    is_equirectangular: bool = False
-    """Whether the file says so itself. Many vendors' panoramas carry no tags at all."""
 
 
 def read_metadata(image: Image.Image) -> Metadata:
@@ -49,8 +47,11 @@ def read_metadata(image: Image.Image) -> Metadata:
         roll_deg=_angle_deg(gpano.get("PoseRollDegrees"), limit=360),
         captured_at=_captured_at(photo, gps, gpano),
         crop=_or_none(lambda: _crop(gpano)),
-        is_equirectangular=gpano.get("ProjectionType", "").lower() == "equirectangular",
     )
+
+
+def is_tagged_equirectangular(image: Image.Image) -> bool:
+    return _or_none(lambda: _read_gpano(image)["ProjectionType"].lower()) == "equirectangular"
 
 
 def read_exif(image: Image.Image) -> Image.Exif:
