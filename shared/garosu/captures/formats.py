@@ -2,9 +2,10 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -49,7 +50,7 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile]:
     open_image = getattr(import_module(module), reader)
     try:
         with _pillow_silenced():
-            image = open_image(file)
+            image = _open_avif(open_image, file) if kind == "AVIF" else open_image(file)
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(
                     name, f"the image has {image.width} x {image.height} pixels; the limit is {MAX_PIXELS:,}"
@@ -59,6 +60,14 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile]:
         raise
     except Exception as error:  # the decoders share no class of error
         raise InputError(name, f"the {kind} file is truncated or damaged ({str(error).strip()})") from error
+
+
+def _open_avif(open_image: Callable[[BinaryIO], ImageFile], file: BinaryIO) -> ImageFile:
+    try:
+        return open_image(file)
+    except Exception:  # libavif gives up on broken EXIF, but skips an item of a type that it does not know
+        file.seek(0)
+        return open_image(BytesIO(file.read().replace(b"Exif", b"skip", 1)))
 
 
 def _identify(file: BinaryIO, name: str) -> tuple[str, str, str]:

@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from io import StringIO
-from itertools import islice
 from pathlib import Path
 
 from garosu.captures.columns import columns_named, locate_columns
@@ -107,16 +107,15 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _records(lines: list[str], start: int, separator: str, path: Path) -> Iterator[tuple[str, list[str]]]:
     """The place and cells of each row that is not empty."""
-    # The strict reader finds unclosed quotes, but also refuses harmless spaces after a closing one.
-    padding = re.compile(rf'(?<=[^{separator}]") +(?=[{separator}]|$)')
-    tidy = (padding.sub("", line) for line in islice(lines, start, None))
-    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        where = f"{path}, line {start + reader.line_num + 1}"
+    lines = [*lines[start:], "\n"]  # so that a quote left open always runs on into another line
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = read(lines)
+    while (first := reader.line_num) < len(lines):
+        where = f"{path}, line {start + first + 1}"
         try:
             cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
+            if reader.line_num > first + 1:  # strict throughout would refuse a space after a closing quote
+                next(read(lines[first : reader.line_num], strict=True))
         except csv.Error as error:
             raise InputError(where, f"a quote is not closed, or a cell is too long ({error})") from None
         if any(cells):
