@@ -153,6 +153,14 @@ def test_a_truncated_file_is_an_error_wherever_it_ends(kind):
             open_picture(data[: int(len(data) * share)], "upload").gray(48)
 
 
+def test_a_heic_that_lacks_its_last_tiles_is_an_error():
+    noise = np.random.default_rng(3).integers(0, 256, (128, 128, 3), np.uint8)
+    data = encode(noise, "HEIF", tile_size=64)
+    assert open_picture(data).gray(64).shape == (64, 64)
+    with pytest.raises(InputError, match="100 bytes are missing"):
+        open_picture(data[:-100]).gray(64)
+
+
 def test_the_largest_phone_photos_open_without_changing_pillows_own_limit():
     data = png_claiming(16_320, 12_240)
     assert open_picture(data).size == (16_320, 12_240)
@@ -185,3 +193,5 @@ def test_real_photos_are_read_upright(real_data):
     assert pictures["gps-null-island.jpg"].shape == (160, 120, 3)
     assert pictures["IMG_5195.HEIC"].shape == (160, 124, 3)
     assert pictures["cmyk.jpg"][0, 0].min() > 240
+    with pytest.raises(InputError, match="truncated"):
+        open_picture((real_data / "photos/IMG_5195.HEIC").read_bytes()[:500_000])

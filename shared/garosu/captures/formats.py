@@ -1,11 +1,12 @@
 """Image files: which are accepted, and Pillow's failures turned into errors that name the cause."""
 
 import re
+import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,6 +35,7 @@ _FORMATS = (
     ("GIF", rb"GIF8[79]a", "PIL.GifImagePlugin", "GifImageFile"),
 )
 _SIGNATURE_BYTES = 64
+_MAX_BOXES = 32
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
@@ -50,6 +52,8 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile]:
     open_image = getattr(import_module(module), reader)
     try:
         with _pillow_silenced():
+            if kind == "HEIC":
+                _check_boxes_are_whole(file)
             image = _open_avif(open_image, file) if kind == "AVIF" else open_image(file)
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(
@@ -60,6 +64,20 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile]:
         raise
     except Exception as error:  # the decoders share no class of error
         raise InputError(name, f"the {kind} file is truncated or damaged ({str(error).strip()})") from error
+
+
+def _check_boxes_are_whole(file: BinaryIO) -> None:
+    """Phones store HEIC in tiles, and libheif paints over missing ones without a word."""
+    length, start = file.seek(0, SEEK_END), 0
+    for _ in range(_MAX_BOXES):
+        file.seek(min(start, length))
+        size, kind, long_size = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\0"))
+        start += long_size if size == 1 else size
+        if kind == b"mdat" and start > length:
+            raise EOFError(f"{start - length:,} bytes are missing")
+        if size == 0:
+            break
+    file.seek(0)
 
 
 def _open_avif(open_image: Callable[[BinaryIO], ImageFile], file: BinaryIO) -> ImageFile:
