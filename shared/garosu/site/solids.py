@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -12,7 +13,7 @@ from garosu.arrays import F64, I64
 from garosu.geo import Position
 from garosu.site.building import Building
 
-Outline = shapely.Polygon | shapely.MultiPolygon
+Outline: TypeAlias = shapely.Polygon | shapely.MultiPolygon
 """Valid, not empty, and in longitude and latitude."""
 
 Geometries = NDArray[np.object_]

@@ -1,0 +1,62 @@
+"""Files of buildings. A format's module lists what a file says, and `assembly` makes buildings of that."""
+
+from importlib import import_module
+from pathlib import Path
+
+from garosu.errors import InputError
+from garosu.site.options import SiteOptions
+from garosu.site.readers.assembly import SiteFile, assemble
+from garosu.site.readers.contents import BadFile
+
+__all__ = ["SiteFile", "read_site"]
+
+MAX_FILE_BYTES = 2**30
+"""A file is held in memory, at several times its size."""
+
+_MODULES = {
+    "json_formats": (".geojson", ".geojsonl", ".json", ".jsonl", ".cityjson"),
+    "ogr": (".gpkg", ".shp"),
+    "geoparquet": (".parquet", ".geoparquet"),
+    "osm": (".osm", ".osm.gz", ".osm.bz2", ".pbf"),
+    "citygml": (".gml", ".citygml", ".xml"),
+    "obj": (".obj",),
+}
+_DEFAULTS = SiteOptions()
+
+
+def read_site(path: Path | str, options: SiteOptions = _DEFAULTS) -> SiteFile:
+    """The same file and options always give the same buildings, in order of id."""
+    # Absolute, so that no library takes it for a URL.
+    file = Path(path).absolute()
+    try:
+        _check_size(file)
+        reader = import_module(f"{__name__}.{_module_for(file)}")
+        return assemble(reader.read(file, options), options)
+    except BadFile as error:
+        raise InputError(path, str(error)) from error
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error)) from error
+    except RecursionError as error:
+        raise InputError(path, "is nested too deeply") from error
+
+
+def _check_size(file: Path) -> None:
+    size = file.stat().st_size
+    if not file.is_file():
+        raise BadFile("is not a file")
+    if not size:
+        raise BadFile("is empty")
+    if size > MAX_FILE_BYTES:
+        raise BadFile(f"is too large: {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}; cut it into tiles")
+
+
+def _module_for(file: Path) -> str:
+    name = file.name.lower()
+    if name.endswith(".xml"):
+        with file.open("rb") as stream:
+            return "osm" if b"<osm" in stream.read(4096) else "citygml"
+    for module, endings in _MODULES.items():
+        if name.endswith(endings):
+            return module
+    known = " ".join(ending for endings in _MODULES.values() for ending in endings)
+    raise BadFile(f"is not a known kind of building file; unpack it if it is an archive. Known: {known}")
