@@ -52,7 +52,7 @@ def assemble(contents: Contents, options: SiteOptions) -> SiteFile:
     if not contents.features:
         raise _no_buildings(contents)
     placement = find_placement(contents, options)
-    names = contents.field_names.union(*(feature.fields for feature in contents.features))
+    names = contents.all_field_names()
     fields = Fields(names, options, placement.metres_per_height_unit)
     ids = stated_ids(contents.features, names, options.id_field)
     groups = _group(_pieces(contents, ids, placement, fields, options), contents)
@@ -139,9 +139,7 @@ def _buildings(groups: dict[str, list[_Piece]], fields: Fields) -> list[Building
     for row, group in enumerate(groups.values()):
         if meshes := [piece.mesh for piece in group if piece.mesh]:
             vertices, triangles = weld(meshes, buildings[row].origin)
-            buildings[row] = replace(
-                buildings[row], vertices=vertices.astype(np.float32), triangles=triangles.astype(np.int32)
-            )
+            buildings[row] = replace(buildings[row], vertices=vertices, triangles=triangles)
     return buildings
 
 

@@ -56,6 +56,10 @@ class Contents:
     """Fields that the file declares, whether or not any feature fills them."""
     skipped: list[str] = field(default_factory=list)
 
+    def all_field_names(self) -> set[str]:
+        filled = (piece.fields for feature in self.features for piece in (feature, *feature.parts))
+        return self.field_names.union(*filled)
+
     @contextmanager
     def skipping(self, label: str) -> Iterator[None]:
         """Report a feature that turns out to be unusable, and go on to the next."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from garosu.arrays import F64, I64
+from garosu.arrays import F32, F64, I32, I64
 from garosu.geo import Position
 from garosu.site.options import MAX_HEIGHT_M
 from garosu.site.readers import outlines
@@ -52,11 +52,11 @@ def mesh_of(faces: Sequence[Face], placement: Placement) -> Mesh:
     return Mesh(_in_degrees(origin, corners), shapely.normalize(outlines.valid_area(footprint)))
 
 
-def weld(meshes: Sequence[Mesh], origin: Position) -> tuple[F64, I64]:
-    """Vertices round `origin`, shared between triangles where they agree to a tenth of a millimetre."""
+def weld(meshes: Sequence[Mesh], origin: Position) -> tuple[F32, I32]:
+    """Vertices round `origin`, each once, and triangles as rows of them."""
     corners = local_vertices(origin, np.concatenate([mesh.corners for mesh in meshes]).reshape(-1, 3))
-    vertices, rows = np.unique(corners.round(4) + 0.0, axis=0, return_inverse=True)
-    return vertices, rows.reshape(-1, 3)
+    vertices, rows = np.unique(corners.astype(np.float32), axis=0, return_inverse=True)
+    return vertices, rows.reshape(-1, 3).astype(np.int32)
 
 
 def area_vectors(points: F64, ring_of_point: I64) -> F64:
@@ -82,19 +82,26 @@ def _triangles(points: F64, ring_of_point: I64, face_of_ring: I64) -> F64:
     across = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
     across /= np.linalg.norm(across, axis=1, keepdims=True).clip(1e-12)
     face_from_local = np.stack([across, np.cross(normals, across), normals], axis=1)
-    # Rounded, so that points on one edge stay in line. Z is the distance along the normal.
+    # Rounded, so that points on one edge stay in line.
     flat = np.einsum("nij,nj->ni", face_from_local[face_of_point], points).round(6)
 
-    polygons = shapely.polygons(shapely.linearrings(flat, indices=ring_of_point), indices=face_of_ring)
+    # Z holds each point's row, so that neighbouring faces keep exactly the same corners.
+    numbered = np.column_stack([flat[:, :2], np.arange(len(flat))])
+    rings = shapely.linearrings(numbered, indices=ring_of_point)
+    polygons = shapely.polygons(rings, indices=face_of_ring)
     for face in np.flatnonzero(~shapely.is_valid(polygons)):
-        depth = flat[face_of_point == face, 2].mean()
-        polygons[face] = shapely.force_3d(outlines.valid_area(shapely.force_2d(polygons[face])), depth)
-    pieces, face_of_piece = shapely.get_parts(shapely.remove_repeated_points(polygons), return_index=True)
+        mended = shapely.force_3d(outlines.valid_area(shapely.force_2d(polygons[face])))
+        new = shapely.get_coordinates(mended, include_z=True)
+        rows = len(points) + np.arange(len(new))
+        polygons[face] = shapely.set_coordinates(mended, np.column_stack([new[:, :2], rows]))
+        new[:, 2] = flat[face_of_point == face, 2].mean()
+        points = np.concatenate([points, new @ face_from_local[face]])
+
+    pieces = shapely.get_parts(shapely.remove_repeated_points(polygons))
     flat, ring_of_point, piece_of_ring = open_rings(pieces, include_z=True)
     if not len(flat):
         raise BadFeature("has no face with an area")
-    points = np.einsum("nij,ni->nj", face_from_local[face_of_piece[piece_of_ring[ring_of_point]]], flat)
-    return points[triangulate(flat[:, :2], ring_of_point, piece_of_ring)]
+    return points[flat[:, 2].astype(np.int64)][triangulate(flat[:, :2], ring_of_point, piece_of_ring)]
 
 
 def _shadow(corners: F64) -> Outline:

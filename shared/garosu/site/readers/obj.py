@@ -12,7 +12,7 @@ from garosu.site.options import SiteOptions
 from garosu.site.readers.contents import BadFeature, BadFile, Contents, Feature
 from garosu.site.readers.meshes import area_vectors
 
-_EXPORTERS_NAME = re.compile(r"(default|cube|mesh|object|group|untitled)?[._ ]?\d{0,3}", re.IGNORECASE)
+_EXPORTERS_NAME = re.compile(r"|(default|cube|mesh|object|group|untitled)[._ ]?\d{0,3}", re.IGNORECASE)
 """Says nothing about the building, and is the same in the next file."""
 _SHARE = 0.02
 """A whole building has at least this share of its surface in walls, and as much in roofs and floors."""

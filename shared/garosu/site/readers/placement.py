@@ -43,6 +43,7 @@ class Placement:
         """(N, 2) or (N, 3) points. Heights change their unit, and keep their datum."""
         placed = points.copy()
         east, north = points[:, 1::-1].T if self.north_first else points[:, :2].T
+        # Lists, since pyproj takes an array of one point for a scalar.
         placed[:, 0], placed[:, 1] = self.transformer.transform(east.tolist(), north.tolist())
         placed[:, 2:] *= self.metres_per_height_unit
         return placed
