@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from garosu.arrays import F32, U8
+from garosu.arrays import F32, I32, U8
 
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 255."""
@@ -159,7 +159,7 @@ class Canvas:
         if (pixels := self.rgb[self.window(box)]).size:
             pixels[:] = cv2.resize(rgb, pixels.shape[1::-1], interpolation=cv2.INTER_AREA)
 
-    def _fixed_point(self, points: Sequence[tuple[float, float]]) -> np.ndarray:
+    def _fixed_point(self, points: Sequence[tuple[float, float]]) -> I32:
         pixels = (np.array(points) - (0, self.box.top)) * (self.pixels_per_m, -self.pixels_per_m) - 0.5
         return np.rint(pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
 

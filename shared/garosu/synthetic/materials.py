@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from garosu.arrays import F32
+from garosu.arrays import F32, I64
 from garosu.synthetic.canvas import Box, Canvas, Colour
 from garosu.synthetic.chance import Random, noise, pick, stream
 
@@ -60,7 +60,7 @@ class Material:
         return factors
 
 
-def _courses(units: float, pixels: int, unit_m: float, shift: float = 0.0) -> tuple[np.ndarray, F32]:
+def _courses(units: float, pixels: int, unit_m: float, shift: float = 0.0) -> tuple[I64, F32]:
     """For each pixel along one axis: its unit, and how much of it a joint covers."""
     edges = np.linspace(0, units, pixels + 1) + shift
     joint = min(0.016 / unit_m, 0.2)
@@ -68,8 +68,8 @@ def _courses(units: float, pixels: int, unit_m: float, shift: float = 0.0) -> tu
     return edges[:-1].astype(int), (np.diff(covered) / np.diff(edges)).astype(np.float32)
 
 
-ASPHALT = Material((98, 99, 104), grain=0.05)
-PAVING = Material((186, 178, 166), (0.6, 0.4), joint=0.68, variation=0.045, grain=0.025)
+ASPHALT = Material((120, 118, 118), grain=0.05)
+PAVING = Material((204, 190, 172), (0.6, 0.4), joint=0.68, variation=0.045, grain=0.025)
 
 _BRICKS = [(158, 82, 62), (176, 104, 74), (126, 70, 58), (196, 158, 112), (92, 84, 84), (214, 200, 178)]
 _STONES = [(218, 204, 176), (196, 190, 180), (226, 214, 196), (190, 166, 134), (160, 162, 164)]

@@ -76,7 +76,7 @@ def paint_board(canvas: Canvas, box: Box, name: str, ground: Colour, random: Ran
 def paint_emblem(canvas: Canvas, box: Box, ink: Colour, ground: Colour, random: Random) -> None:
     """A star, rosette or polygon, with a letter or a smaller one inside."""
     for scale, colour in (0.5, ink), (0.28, ground):
-        points, dent = random.integers(3, 9), pick(random, [0.55, 0.8, 1.0])
+        points, dent = pick(random, [3, 4, 5, 7, 8, 10]), pick(random, [0.55, 0.8, 1.0])
         angles = np.arange(2 * points) * np.pi / points
         radii = scale * np.tile([1, dent], points)
         corners = zip(0.5 + radii * np.sin(angles), 0.5 + radii * np.cos(angles), strict=True)

@@ -1,0 +1,146 @@
+"""A district written out as the ordinary files that a city would have."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from PIL import Image
+
+from garosu.errors import InputError
+from garosu.synthetic.chance import stream
+from garosu.synthetic.layout import Layout, plan_layout
+from garosu.synthetic.options import DistrictOptions
+from garosu.synthetic.phone import as_if_by_phone
+from garosu.synthetic.render import Shot, render
+from garosu.synthetic.scenery import Scenery
+from garosu.synthetic.shots import plan_panoramas, plan_queries
+
+__all__ = ["DistrictOptions", "write_district"]
+
+# Raise it when the same options come to give another district, so that no folder mixes the two.
+_VERSION = 1
+_MANIFEST = "district.json"
+_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
+_FIRST_DRIVE = datetime(2024, 5, 6, 2, tzinfo=UTC)
+
+
+def write_district(
+    folder: Path,
+    options: DistrictOptions = DistrictOptions(),  # noqa: B008 (frozen)
+    on_progress: Callable[[int, int], None] | None = None,
+) -> None:
+    """Renders what is missing from `folder`, telling `on_progress` how many images are done, of how many."""
+    photos = _photos_in(options.textures) if options.textures else []
+    _claim(folder, options, photos)
+    layout = plan_layout(options, photos)
+    scenery = Scenery(layout)
+    panoramas = {f"panoramas/p{i:04d}.jpg": shot for i, shot in enumerate(plan_panoramas(layout, options))}
+    queries = {
+        f"queries/q{i:04d}.jpg": query for i, query in enumerate(plan_queries(layout, scenery, options))
+    }
+    shots = panoramas | {name: query.shot for name, query in queries.items()}
+
+    def write_image(name: str) -> None:
+        shot = shots[name]
+        rgb = render(scenery.around(*shot.eye[:2], shot.traffic_seed), shot)
+        if name in queries:
+            rgb = as_if_by_phone(rgb, stream(name, options.seed))
+        file = io.BytesIO()
+        Image.fromarray(rgb).save(file, "JPEG", quality=88)
+        _write(folder / name, file.getvalue())
+
+    missing = [name for name in shots if not (folder / name).exists()]
+    _run_all(write_image, missing, len(shots), on_progress or (lambda done, total: None))
+    # The tables come last, so that they never list an image that is not there.
+    _write(folder / "buildings.geojson", _footprints(layout))
+    query_rows = [(name, q.lot.id, f"{q.fix.lat:.7f}", f"{q.fix.lon:.7f}") for name, q in queries.items()]
+    _write(folder / "queries.csv", _table("image building_id lat lon", query_rows))
+    _write(folder / "panoramas.csv", _pose_table(layout, panoramas))
+
+
+def _photos_in(folder: Path) -> list[Path]:
+    photos = sorted(path for path in folder.rglob("*") if path.suffix.lower() in _PHOTO_SUFFIXES)
+    if not photos:
+        raise InputError(folder, "is not a folder with JPEG, PNG or WebP images to use as textures")
+    return photos
+
+
+def _claim(folder: Path, options: DistrictOptions, photos: Sequence[Path]) -> None:
+    """Records the options in a new folder, or checks that an old one was made with the same."""
+    textures = [[photo.name, photo.stat().st_size] for photo in photos]
+    wanted = asdict(options) | {"textures": textures, "version": _VERSION}
+    manifest = folder / _MANIFEST
+    if not manifest.exists():
+        if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+            raise InputError(folder, "is neither empty nor a synthetic district; choose another folder")
+        _write(manifest, json.dumps(wanted, indent=2).encode())
+        return
+    try:
+        recorded = dict(json.loads(manifest.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(manifest, "is damaged; delete its folder or choose another") from error
+    if changed := [name for name, value in wanted.items() if recorded.get(name) != value]:
+        raise InputError(
+            folder,
+            f"holds a district that differs in {', '.join(changed)}; delete it or choose another folder",
+        )
+
+
+def _run_all(
+    job: Callable[[str], None], names: Sequence[str], total: int, report: Callable[[int, int], None]
+) -> None:
+    """On threads: they share painted textures, and the heavy steps all release the GIL."""
+    report(skipped := total - len(names), total)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(cores)
+    try:
+        for done, future in enumerate(as_completed([pool.submit(job, name) for name in names]), skipped + 1):
+            future.result()
+            report(done, total)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _write(path: Path, content: bytes) -> None:
+    """All or nothing, so that a file that exists is complete."""
+    unfinished = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    except OSError as error:
+        raise InputError(path, f"cannot be written: {error.strerror}") from error
+
+
+def _table(columns: str, rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([columns.split(), *rows])
+    return text.getvalue().encode()
+
+
+def _pose_table(layout: Layout, panoramas: dict[str, Shot]) -> bytes:
+    rows = []
+    for index, (stop, (name, shot)) in enumerate(zip(layout.stops, panoramas.items(), strict=True)):
+        position = layout.position_of(*shot.eye[:2])
+        angles_deg = (shot.heading_deg + layout.bearing_deg) % 360, shot.pitch_deg, shot.roll_deg
+        captured_at = _FIRST_DRIVE + timedelta(days=stop.drive, seconds=2 * index)
+        pose = [f"{position.lat:.8f}", f"{position.lon:.8f}", *(f"{angle:.3f}" for angle in angles_deg)]
+        rows.append([name, Path(name).stem, *pose, captured_at.isoformat(), f"drive-{stop.drive + 1}"])
+    return _table("image id lat lon heading pitch roll captured_at collection", rows)
+
+
+def _footprints(layout: Layout) -> bytes:
+    features = []
+    for lot in layout.lots:
+        corners = [layout.position_of(x, y) for x, y in lot.outline.tolist()]
+        ring = [[round(corner.lon, 8), round(corner.lat, 8)] for corner in [*corners, corners[0]]]
+        properties = {"id": lot.id, "name": lot.name, "height": round(lot.front.size_m[1], 2)}
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        features.append({"type": "Feature", "properties": properties, "geometry": geometry})
+    return json.dumps({"type": "FeatureCollection", "features": features}).encode()
