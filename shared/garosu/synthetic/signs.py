@@ -24,8 +24,8 @@ PAINTS: list[Colour] = [
 
 # Whole stems, since free syllables would sooner or later spell something rude.
 _STEMS = (
-    "Alv Ambr Bel Brov Calv Cedr Dov Drel Elm Esk Fenn Flov Gald Grev Halv Hesp Ilv Isk Jarv Jov Kelb Kov "
-    "Lum Lerr Marv Molv Nerr Nolv Olm Osk Pell Plov Quen Quil Relv Rumm Sorv Selk Tarv Tum Ulm Usk Vemb "
+    "Alv Ambr Berv Brov Calv Cedr Dov Drel Elm Esk Fenn Flov Gald Grev Halv Hesp Ilv Isk Jarv Jov Kelb Kov "
+    "Lusk Lerr Marv Molv Nerr Nolv Olm Osk Pell Plov Quen Quil Relv Rumm Sorv Selk Tarv Tum Ulm Usk Vemb "
     "Vorr Wend Wilv Yarr Yev Zeld Zom"
 )
 _ENDINGS = "ane eby ick oon umo ith eska ope uni ova yne ald irm ost uve azo eld orra iq ux"
