@@ -170,7 +170,7 @@ def test_the_base_field_lifts_a_building_only_when_asked(tmp_path):
         ),
         ({"url": "javascript:alert(1)"}, {}),
         ({"url": "example.org/a"}, {"url": "https://example.org/a"}),
-        ({"name": "a\ud800"}, {"name": "a?"}),
+        ({"name": "Cafe\u0301\xa0Noord\ud800\0"}, {"name": "Café Noord"}),
     ],
 )
 def test_attributes_are_kept_as_text_that_is_safe_to_store_and_link(tmp_path, properties, attributes):
@@ -316,6 +316,20 @@ def test_a_shapefile_in_another_encoding_needs_its_cpg(tmp_path):
         read_site(path)
     path.with_suffix(".cpg").write_text("CP949")
     assert read_site(path).buildings[0].attributes["name"] == "서울역"
+
+
+def test_a_prj_in_another_encoding_is_named(tmp_path):
+    path = write(tmp_path / "a.shp", street(1))
+    wkt = pyproj.CRS("+proj=tmerc +lon_0=127.3 +ellps=GRS80").to_wkt("WKT1_ESRI")
+    path.with_suffix(".prj").write_bytes(wkt.replace("unknown", "중부", 1).encode("cp949"))
+    with pytest.raises(InputError, match=r"\.prj"):
+        read_site(path)
+
+
+def test_proj_is_kept_off_the_network(tmp_path):
+    pyproj.network.set_network_enabled(True)
+    only(tmp_path)
+    assert not pyproj.network.is_network_enabled()
 
 
 @pytest.mark.parametrize("ending", [".shx", ".dbf"])

@@ -3,6 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from garosu.errors import InputError
 from garosu.site.options import SiteOptions
 from garosu.site.readers.assembly import SiteFile, assemble
@@ -31,7 +33,9 @@ def read_site(path: Path | str, options: SiteOptions = _DEFAULTS) -> SiteFile:
     try:
         _check_size(file)
         reader = import_module(f"{__name__}.{_module_for(file)}")
-        return assemble(reader.read(file, options), options)
+        # Numbers that are not finite are reported feature by feature.
+        with np.errstate(all="ignore"):
+            return assemble(reader.read(file, options), options)
     except BadFile as error:
         raise InputError(path, str(error)) from error
     except OSError as error:

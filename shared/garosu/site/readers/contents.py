@@ -1,6 +1,8 @@
 """What a file says, in terms that every format shares."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +14,9 @@ from garosu.arrays import F64
 
 Face = list[F64]
 """A flat polygon in space: its outer ring and then its holes, each (N, 3)."""
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\xa0\ud800-\udfff]+")
+"""Control characters, no-break spaces, and the lone surrogates that JSON can spell but UTF-8 cannot."""
 
 
 class BadFile(Exception):
@@ -89,8 +94,7 @@ def text_fields(values: Mapping[str, object]) -> dict[str, str]:
 
 def as_text(value: object) -> str:
     if isinstance(value, str):
-        # JSON can spell lone surrogates, which nothing downstream could store.
-        return (value if value.isascii() else value.encode(errors="replace").decode()).strip()
+        return unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", value)).strip()
     if isinstance(value, float) and math.isfinite(value):
         return str(int(value)) if value.is_integer() else repr(value)
     return str(value).lower() if isinstance(value, int) else ""

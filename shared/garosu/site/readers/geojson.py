@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import shapely
 from shapely.geometry import shape
 
 from garosu.site.readers.contents import BadFeature, Contents, Feature, as_text, text_fields
@@ -25,17 +26,23 @@ def parse(documents: Iterable[Any]) -> Contents:
         records += document["features"] if is_collection else [document]
     contents.crs_names = sorted(crs_names)
 
-    with np.errstate(invalid="ignore"):
-        for number, record in enumerate(records, 1):
-            label = f"feature {number}"
-            with contents.skipping(label):
-                properties = record.get("properties") or {}
-                contents.field_names.update(map(as_text, properties))
-                geometry = record.get("geometry") if record["type"] == "Feature" else record
-                if not geometry:
-                    raise BadFeature("has no geometry")
-                contents.features.append(Feature(label, _fields(record, properties), outline=shape(geometry)))
+    for number, record in enumerate(records, 1):
+        label = f"feature {number}"
+        with contents.skipping(label):
+            properties = record.get("properties") or {}
+            contents.field_names.update(map(as_text, properties))
+            geometry = record.get("geometry") if record["type"] == "Feature" else record
+            if not geometry:
+                raise BadFeature("has no geometry")
+            contents.features.append(Feature(label, _fields(record, properties), outline=_outline(geometry)))
     return contents
+
+
+def _outline(geometry: Any) -> shapely.Geometry:
+    if geometry["type"] == "Polygon" and len(rings := geometry["coordinates"]) == 1:
+        # Nearly every footprint, and several times quicker than `shape`.
+        return shapely.polygons(np.array(rings[0], dtype=float).reshape(len(rings[0]), -1)[:, :2])
+    return shape(geometry)
 
 
 def _crs_name(crs: Any) -> str:

@@ -40,11 +40,10 @@ def _read(file: pq.ParquetFile) -> Contents:
 
 def _outlines(column: pa.ChunkedArray, encoding: str) -> list[shapely.Geometry | None]:
     values = column.to_pylist()
-    with np.errstate(invalid="ignore"):
-        if encoding == "WKB":
-            return list(shapely.from_wkb(np.array(values, dtype=object), on_invalid="fix"))
-        if encoding in ("polygon", "multipolygon"):
-            return [_geoarrow([value] if encoding == "polygon" else value) for value in values]
+    if encoding == "WKB":
+        return list(shapely.from_wkb(np.array(values, dtype=object), on_invalid="fix"))
+    if encoding in ("polygon", "multipolygon"):
+        return [_geoarrow([value] if encoding == "polygon" else value) for value in values]
     raise BadFile(f"holds no buildings: its geometry is encoded as {encoding}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from garosu.arrays import F64
 from garosu.site.options import SiteOptions
-from garosu.site.readers.contents import BadFeature, BadFile, Contents, Feature
+from garosu.site.readers.contents import BadFeature, BadFile, Contents, Feature, as_text
 from garosu.site.readers.meshes import area_vectors
 
 _EXPORTERS_NAME = re.compile(r"|(default|cube|mesh|object|group|untitled)[._ ]?\d{0,3}", re.IGNORECASE)
@@ -32,8 +32,10 @@ def read(path: Path, options: SiteOptions) -> Contents:
 
     contents = Contents()
     for name, polygons in named.items():
-        building_id = name if not _EXPORTERS_NAME.fullmatch(name) else path.stem if len(named) == 1 else None
-        label = name or path.stem
+        label = as_text(name or path.stem)
+        building_id: str | None = label
+        if _EXPORTERS_NAME.fullmatch(name):
+            building_id = as_text(path.stem) if len(named) == 1 else None
         with contents.skipping(label):
             if not _in_range(polygons, vertices):
                 raise BadFeature("refers to a vertex that is not in the file")
@@ -84,8 +86,7 @@ def _is_whole(polygons: Polygons, vertices: F64) -> bool:
     if not _in_range(polygons, vertices):
         return False
     points = vertices[np.concatenate(polygons)]
-    with np.errstate(all="ignore"):
-        normals = area_vectors(points - points[0], np.repeat(range(len(polygons)), list(map(len, polygons))))
-        areas = np.linalg.norm(normals, axis=1)
-        wall_share = areas[np.abs(normals[:, 2]) < 0.1 * areas].sum() / areas.sum()
+    normals = area_vectors(points - points[0], np.repeat(range(len(polygons)), list(map(len, polygons))))
+    areas = np.linalg.norm(normals, axis=1)
+    wall_share = areas[np.abs(normals[:, 2]) < 0.1 * areas].sum() / areas.sum()
     return bool(_SHARE < wall_share < 1 - _SHARE)

@@ -27,6 +27,8 @@ def read(path: Path, options: SiteOptions) -> Contents:
             return _read_layer(path, _layer(path, options.layer), options.id_field)
     except UnicodeDecodeError as error:
         raise BadFile("its text is not UTF-8; for a Shapefile, name the encoding in a .cpg file") from error
+    except UnboundLocalError as error:  # What pyogrio raises when it cannot decode a CRS.
+        raise BadFile("the text of its CRS is not UTF-8; remove the .prj file and give --crs") from error
     except (DataSourceError, DataLayerError, pa.ArrowException) as error:
         raise BadFile(f"is damaged or cut short ({error})") from error
 

@@ -9,7 +9,7 @@ from garosu.site.readers.placement import Placement
 from garosu.site.solids import Geometries
 
 MAX_POLYGON_POINTS = 10_000
-"""Triangulation takes quadratic time."""
+"""Repair and triangulation can take quadratic time."""
 MAX_WIDTH_M = 3000.0
 """Wider than any building: this is a stray point, a wrong CRS, or an id that many buildings share."""
 OFF_EARTH = "has coordinates that are not finite, or are out of range for the CRS"
