@@ -16,13 +16,17 @@ _COMPRESSION_NOISE = 32
 
 
 def read_mask(
-    source: Path | str | bytes, building_id: str | None, shape: tuple[int, int]
+    source: Picture | Path | str | bytes, building_id: str | None, shape: tuple[int, int]
 ) -> dict[str, Bools]:
     """Each building's pixels at `shape`, the (H, W) of the upright photo. None of them is empty.
 
     Without `building_id`, the mask's values are the ids.
     """
-    picture = open_picture(source, "mask" if isinstance(source, bytes) else None)
+    picture = (
+        source
+        if isinstance(source, Picture)
+        else open_picture(source, "mask" if isinstance(source, bytes) else None)
+    )
     _check_aspect(picture, shape)
     image = picture.original()
     if image.height > shape[0]:

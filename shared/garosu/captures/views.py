@@ -1,5 +1,6 @@
 """Perspective views of a panorama, with a mask for each building (sections II and III.1 of the paper)."""
 
+import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,8 +21,8 @@ from garosu.captures.sphere import (
     rotate,
     world_from_camera,
 )
-from garosu.site.building import Building
-from garosu.site.scene import MISS, RAY_REACH_M, Scene, label_image
+from garosu.site.building import RAY_REACH_M, Building
+from garosu.site.scene import MISS, Scene, label_image
 
 # Under a degree of a view: only a building narrower than that can slip between the first rays.
 _CELL = 8
@@ -43,6 +44,15 @@ class ViewOptions:
     tau: float = 0.25
     """The share of a view that a building must exceed to have a mask in it (equation 3)."""
     reach_m: float = RAY_REACH_M
+
+    @property
+    def camera(self) -> Pinhole:
+        return Pinhole(self.size, self.size, self.fov_deg)
+
+    @property
+    def directions_deg(self) -> list[tuple[float, float]]:
+        """Pitch and yaw, by the index of the view."""
+        return list(product(self.pitches_deg, self.yaws_deg))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -69,6 +79,8 @@ class Cut:
     """Every building that a ray hit, nameless ones too: a change to any of them changes this cut."""
     note: str | None
     """Why no view was kept."""
+    sight: str
+    """See `sight_of`."""
 
 
 class PlacedPanorama:
@@ -150,12 +162,13 @@ def cut_views(
 ) -> Cut:
     """The views that some named building fills enough of. Only those are decoded and resampled."""
     panorama = PlacedPanorama(picture, pose, buildings, nameless, options.reach_m)
-    directions = list(product(options.pitches_deg, options.yaws_deg))
+    directions = options.directions_deg
     if enclosing := panorama.scene.enclosing_building():
         why = f"its position is inside building {enclosing.id}; correct it with `garosu pose`"
-        return Cut([], len(directions), frozenset([enclosing.id]), why)
+        seen = frozenset([enclosing.id])
+        return Cut([], len(directions), seen, why, _digest(panorama, seen))
 
-    camera = Pinhole(options.size, options.size, options.fov_deg)
+    camera = options.camera
     layer = _IdLayer(panorama, camera, options.pitches_deg)
     views = []
     for index, (pitch_deg, yaw_deg) in enumerate(directions):
@@ -167,7 +180,25 @@ def cut_views(
             depth_m = partial(panorama.depth_m, camera, yaw_deg, pitch_deg)
             views.append(View(index, yaw_deg, pitch_deg, gray, rgb, masks, depth_m))
     note = None if views else _why_nothing(panorama, layer.seen, options)
-    return Cut(views, len(directions) - len(views), layer.seen, note)
+    return Cut(views, len(directions) - len(views), layer.seen, note, _digest(panorama, layer.seen))
+
+
+def sight_of(picture: Picture, pose: Pose, buildings: Sequence[Building], nameless: Collection[str]) -> str:
+    """A digest of all that the masks depend on, at the cost of the rays alone."""
+    # No building can exceed the whole of a view, so nothing is decoded.
+    return cut_views(picture, pose, buildings, nameless, ViewOptions(tau=1)).sight
+
+
+def view_in_colour(picture: Picture, pose: Pose, index: int) -> U8:
+    options = ViewOptions()
+    pitch_deg, yaw_deg = options.directions_deg[index]
+    return PlacedPanorama(picture, pose, []).rgb(options.camera, yaw_deg, pitch_deg)
+
+
+def _digest(panorama: PlacedPanorama, seen: frozenset[str]) -> str:
+    scene = panorama.scene
+    hit = sorted((b.id, b.shape_digest(), b.id in panorama.nameless) for b in scene.buildings if b.id in seen)
+    return hashlib.sha256(repr((hit, round(scene.ground_m, 2) if hit else None)).encode()).hexdigest()[:16]
 
 
 def _gray_and_half(rgb: U8) -> tuple[U8, U8 | None]:
@@ -197,7 +228,7 @@ class _IdLayer:
         self._numbers = numbers[labels]
 
     def masks_over(self, tau: float, yaw_deg: float, pitch_deg: float) -> dict[str, Bools]:
-        if not self._ids:
+        if not self._ids or tau >= 1:
             return {}
         rotation = world_from_camera(yaw_deg, pitch_deg)
         numbers = resample(self._numbers, self._crop, self._camera, rotation, cv2.INTER_NEAREST)

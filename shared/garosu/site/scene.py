@@ -10,9 +10,8 @@ from embreex import mesh_construction, rtcore, rtcore_scene
 from garosu.arrays import F32, I32
 from garosu.captures.capture import Pose
 from garosu.geo import Position
-from garosu.site.building import Building
+from garosu.site.building import RAY_REACH_M, Building
 
-RAY_REACH_M = 200.0
 MISS = -1
 
 _GROUND_NEIGHBOURS = 7
@@ -65,6 +64,7 @@ class Scene:
         owners = np.repeat(np.arange(len(self._meshes)), [len(mesh) for mesh in self._meshes])
         # The extra entry is the one that index `MISS` finds.
         self._owner = np.append(owners, MISS).astype(np.int32)
+        self.ground_m = ground_m
         self.height_above_ground_m = camera_m - ground_m
 
     def cast(self, rays: F32) -> tuple[I32, F32]:

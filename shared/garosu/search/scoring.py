@@ -1,0 +1,73 @@
+"""Scores of one query's global code against many rows of a segment."""
+
+import numpy as np
+
+from garosu.arrays import F64, I16, I64, U16, U64
+from garosu.features.descriptor import LEARNED_SHAPE, RESIDUAL_WORDS, VLAD_CENTRES, WordCodes
+from garosu.kernels import kernel, popcount
+
+_RESIDUAL_BITS = 64 * RESIDUAL_WORDS
+_SELECTIVITY = 2.5
+SELECTIVE_SIMILARITY = (1 - 2 * np.arange(_RESIDUAL_BITS + 1) / _RESIDUAL_BITS).clip(0) ** _SELECTIVITY
+"""By Hamming distance: ASMK's selectivity function."""
+FEWEST_WORDS = 200
+"""A nearly blank view is normalised as if it had this many, or one lucky word would put it first."""
+CLASS_WEIGHT = 0.25
+_ROW_BITS = 64 * LEARNED_SHAPE[1]
+
+
+def word_slots(query: WordCodes) -> I16:
+    """Each possible word's place in the query, or -1."""
+    slots = np.full(2**16, -1, np.int16)
+    slots[query.words] = np.arange(len(query.words))
+    return slots
+
+
+@kernel
+def word_scores(slots: I16, query: U64, words: U16, residuals: U64, starts: I64, rows: I64) -> F64:
+    scores = np.zeros(len(rows))
+    shared = np.empty(2**16, np.uint16)
+    for n in range(len(rows)):
+        start, stop = starts[rows[n]], starts[rows[n] + 1]
+        own_words, own_residuals = words[start:stop], residuals[start:stop]
+        # Listing the shared words first avoids a branch that the processor could not predict.
+        count = np.uint32(0)
+        for i in range(len(own_words)):
+            shared[count] = i
+            count += np.uint32(slots[own_words[i]] >= 0)
+        total = 0.0
+        for k in range(count):
+            place = shared[k]
+            slot = np.uint16(slots[own_words[place]])
+            distance = popcount(query[slot, 0] ^ own_residuals[place, 0]) + popcount(
+                query[slot, 1] ^ own_residuals[place, 1]
+            )
+            total += SELECTIVE_SIMILARITY[distance]
+        scores[n] = total / np.sqrt(max(stop - start, FEWEST_WORDS) * max(len(query), 1))
+    return scores
+
+
+@kernel
+def learned_scores(query: U64, codes: U64, rows: I64) -> F64:
+    """The cosine of the two sign vectors over the centres in use, plus a share of the class tokens'."""
+    scores = np.empty(len(rows))
+    query_uses = np.array([query[part].any() for part in range(LEARNED_SHAPE[0])])
+    query_count = query_uses[:VLAD_CENTRES].sum()
+    for n in range(len(rows)):
+        code = codes[rows[n]]
+        vlad, whole, count = 0, 0, 0
+        for part in range(LEARNED_SHAPE[0]):
+            distance, any_bit = 0, np.uint64(0)
+            for word in range(LEARNED_SHAPE[1]):
+                distance += popcount(query[part, word] ^ code[part, word])
+                any_bit |= code[part, word]
+            if part < VLAD_CENTRES:
+                count += any_bit != 0
+                vlad += (_ROW_BITS - 2 * distance) * ((any_bit != 0) & query_uses[part])
+            else:
+                whole += _ROW_BITS - 2 * distance
+        class_rows = LEARNED_SHAPE[0] - VLAD_CENTRES
+        scores[n] = (
+            vlad / np.sqrt(max(count * query_count, 1)) + CLASS_WEIGHT * whole / class_rows
+        ) / _ROW_BITS
+    return scores

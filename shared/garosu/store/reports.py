@@ -1,0 +1,92 @@
+"""What a database says about itself."""
+
+from dataclasses import dataclass
+
+from garosu.features.extractor import fingerprint
+from garosu.geo import Position
+from garosu.store.codec import FORMAT_VERSION
+from garosu.store.events import BuildingRemoved, standing
+from garosu.store.folder import Folder
+from garosu.store.site_import import SiteChanges
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    path: str
+    format: int
+    profile: str
+    fingerprint: str
+    needs_reindex: bool
+    photos: int
+    panoramas: int
+    descriptors: int
+    recognisable_buildings: int
+    removed_buildings: int
+    sources: dict[str, int]
+    """How many buildings each has."""
+    collections: dict[str, int]
+    """How many captures each has."""
+    stale_panoramas: int
+    """Left by an interrupted import. The next import or add brings them up to date."""
+    size_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class BuildingInfo:
+    id: str
+    descriptors: int
+    """It can be recognised if it has any."""
+    attributes: dict[str, str]
+    position: Position | None
+    sources: tuple[str, ...]
+    removed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SiteReport:
+    changes: SiteChanges
+    crs: str
+    defaulted_heights: int
+    derived_ids: int
+    hiding_nothing: int
+    skipped: list[str]
+    """Features of the file that were left out, and why."""
+    panoramas_extracted: int
+
+
+def summarise(folder: Folder) -> Summary:
+    index = folder.index()
+    ledger, stack = index.ledger, folder.stack(index)
+    return Summary(
+        path=str(folder.path),
+        format=FORMAT_VERSION,
+        profile=index.profile.name,
+        fingerprint=index.fingerprint,
+        needs_reindex=fingerprint(index.profile, index.tables) != index.fingerprint,
+        photos=ledger.value("SELECT count(*) FROM captures WHERE NOT is_panorama"),
+        panoramas=ledger.value("SELECT count(*) FROM captures WHERE is_panorama"),
+        descriptors=len(stack),
+        recognisable_buildings=len(stack.descriptors_by_building()),
+        removed_buildings=len(index.site.removed()),
+        sources=index.site.sources(),
+        collections=dict(
+            ledger.run("SELECT collection, count(*) FROM captures WHERE collection IS NOT NULL GROUP BY 1")
+        ),
+        stale_panoramas=len(index.captures.stale()),
+        size_bytes=folder.size_bytes(),
+    )
+
+
+def list_buildings(folder: Folder) -> list[BuildingInfo]:
+    index = folder.index()
+    counts = folder.stack(index).descriptors_by_building()
+    found = {id_: BuildingInfo(id_, count, {}, None, (), False) for id_, count in counts.items()}
+    for event in index.site.events():
+        put = standing(event)
+        position = put.shape.origin if put.shape else None
+        # Photos added since its removal answer with it again.
+        removed = isinstance(event, BuildingRemoved) and not counts[put.id]
+        found[put.id] = BuildingInfo(
+            put.id, counts[put.id], put.attributes, position, tuple(put.shapes), removed
+        )
+    return [found[id_] for id_ in sorted(found)]

@@ -1,0 +1,46 @@
+"""Ways to name a set of captures."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from garosu.errors import InputError
+from garosu.geo import Position
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Captures that meet every condition given. One without a date or a position meets none on these."""
+
+    collection: str | None = None
+    before: datetime | None = None
+    """In UTC, unless it has an offset."""
+    bbox: tuple[float, float, float, float] | None = None
+    """West, south, east and north, as in GeoJSON. West exceeds east only across the antimeridian."""
+
+    def __post_init__(self) -> None:
+        if self.bbox:
+            west, south, east, north = self.bbox
+            Position(south, west), Position(north, east)
+            # Swapped corners would otherwise select nearly the whole globe.
+            if south > north or 0 < west - east < 180:
+                raise InputError(f"bbox {self.bbox}", "must be west,south,east,north")
+
+    def as_sql(self) -> tuple[str, list[object]]:
+        conditions, values = ["info IS NOT NULL"], list[object]()
+        if self.collection is not None:
+            conditions.append("collection = ?")
+            values.append(self.collection)
+        if self.before:
+            conditions.append("captured_at < ?")
+            values.append(in_utc(self.before).timestamp())
+        if self.bbox:
+            west, south, east, north = self.bbox
+            conditions.append(
+                f"lat BETWEEN ? AND ? AND (lon >= ? {'AND' if west <= east else 'OR'} lon <= ?)"
+            )
+            values += [south, north, west, east]
+        return " AND ".join(conditions), values
+
+
+def in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
