@@ -7,6 +7,7 @@ from garosu.errors import DatabaseError, GarosuError, InputError, ModelError
 from garosu.geo import Position
 from garosu.search.answer import Answer, Candidate
 from garosu.site.options import SiteOptions
+from garosu.site.readers import read_site
 from garosu.store.selection import Selection
 
 __all__ = [
@@ -27,4 +28,5 @@ __all__ = [
     "gather",
     "import_database",
     "open",
+    "read_site",
 ]

@@ -23,7 +23,7 @@ from garosu.profiles import Profile, profile_named
 from garosu.search.answer import Answer
 from garosu.search.options import QueryOptions
 from garosu.search.recognizer import Recognizer
-from garosu.site.options import SiteOptions
+from garosu.site.readers import SiteFile, read_site
 from garosu.store import pictures
 from garosu.store.archive import Archive, export_archive, import_archive
 from garosu.store.events import CaptureInfo
@@ -167,7 +167,7 @@ class Database:
         """By id or, where that is unique, by the name of its file."""
         return self._folder.index().captures.find(id_or_name)
 
-    def remove_captures(self, which: Selection | str | Iterable[str]) -> list[str]:
+    def remove_captures(self, which: Selection | str | Iterable[str], *, dry_run: bool = False) -> list[str]:
         """Removes them with their images, all or none, and returns their ids."""
         if which == Selection():
             raise InputError("remove", "nothing was selected: give a collection, a date or a box")
@@ -181,8 +181,14 @@ class Database:
             )
             ids = list(dict.fromkeys(info.record.id for info in infos))
             revision = index.ledger.advance("revision")
-            index.submit(RemoveCapture(capture_id, revision) for capture_id in ids)
+            index.submit(RemoveCapture(capture_id, revision) for capture_id in ids if not dry_run)
         return ids
+
+    def pose_of(self, panorama: str | Capture) -> Pose:
+        """Of a stored panorama, corrections included; or of a file, as `add` would read it."""
+        pose = pictures.panorama_source(self._folder, panorama).record.current_pose
+        assert pose is not None
+        return pose
 
     def correct_pose(self, id_or_name: str, pose: Pose) -> CaptureInfo:
         """Cuts a stored panorama again from another position or attitude."""
@@ -202,23 +208,22 @@ class Database:
 
     def import_site(
         self,
-        path: Location,
-        options: SiteOptions = SiteOptions(),
+        site: SiteFile | Location,
         *,
         source: str | None = None,
         dry_run: bool = False,
         on_progress: Progress = no_progress,
     ) -> SiteReport:
-        """Replaces the buildings of one source, which is named for the file unless `source` is given."""
-        from garosu.site.readers import read_site
+        """Replaces the buildings of one source, which is named for the file unless `source` is given.
 
-        check_label(path, "source", source or Path(path).name)
-        file, index = read_site(path, options), self._folder.index()
+        To pass `SiteOptions`, give what `garosu.read_site` returns.
+        """
+        file, index = site if isinstance(site, SiteFile) else read_site(site), self._folder.index()
+        name = file.name if source is None else source
+        check_label(file.name, "source", name)
         with self._folder.writing(index):
-            revision = index.ledger.advance("revision", 0 if dry_run else 1) + dry_run
-            events, changes = plan_import(
-                index, source or Path(path).name, file.buildings, revision, bool(source)
-            )
+            revision = index.ledger.advance("revision")
+            events, changes = plan_import(index, name, file.buildings, revision, is_named=source is not None)
             index.record([] if dry_run else events)
         extracted = 0 if dry_run else self._refresh(index, on_progress)
         counts = file.defaulted_heights, file.derived_ids, file.hiding_nothing
@@ -236,14 +241,15 @@ class Database:
             edits = {str(name): str(value) for name, value in attributes.items()}
             index.submit([EditBuilding(building_id, index.ledger.advance("revision"), edits)])
 
-    def remove_building(self, building_id: str) -> list[str]:
+    def remove_building(self, building_id: str, *, dry_run: bool = False) -> list[str]:
         """No capture that is here will answer with it again. Photos of it alone go too: returns their ids."""
         index = self._folder.index()
         with self._folder.writing(index):
             self._check_known(index, building_id)
             photos, revision = index.captures.photos_only_of(building_id), index.ledger.advance("revision")
-            index.submit([RemoveBuilding(building_id, revision, datetime.now(UTC))])
-            index.submit(RemoveCapture(capture_id, revision) for capture_id in photos)
+            removals = [RemoveCapture(capture_id, revision) for capture_id in photos]
+            if not dry_run:
+                index.submit([RemoveBuilding(building_id, revision, datetime.now(UTC)), *removals])
         return photos
 
     def restore_building(self, building_id: str, on_progress: Progress = no_progress) -> None:
@@ -289,7 +295,7 @@ class Database:
                 tables = index.tables
                 if fingerprint(index.profile, tables) != index.fingerprint:
                     raise DatabaseError(
-                        f"{self._folder.path}: was made by another version of the extractor, whose descriptors "
+                        f"{self._folder.path}: was made by another version of the extractor, whose codes "
                         "cannot be compared with this one's. Run `garosu reindex`"
                     )
                 self._loaded = Extractor(index.profile, tables, self._model)

@@ -1,9 +1,11 @@
 """What a user hands in: an image, and what is known of it."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from garosu.errors import InputError
 from garosu.geo import Position
 
 DEFAULT_CAMERA_HEIGHT_M = 2.5
@@ -23,6 +25,11 @@ class Pose:
     altitude_m: float | None = None
     """In the vertical datum of the site. Without it the camera stands on the site's ground."""
     camera_height_m: float = DEFAULT_CAMERA_HEIGHT_M
+
+    def __post_init__(self) -> None:
+        total = self.heading_deg + self.roll_deg + self.camera_height_m + (self.altitude_m or 0)
+        if not (math.isfinite(total) and abs(self.pitch_deg) <= 90):
+            raise InputError("pose", "its numbers must be finite, and its pitch within ±90")
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,7 @@ def find_plane(table: F32) -> tuple[float, Bools, F64]:
     best_score, best_inliers, best_map = 0.0, np.zeros(count, np.bool_), np.zeros((3, 3))
     plane = np.zeros((3, 3))
     for _ in range(min(_PROPOSALS, count)):
-        proposer = np.argmax(support)
+        proposer = int(np.argmax(support))
         if support[proposer] <= 0:
             break
         support[proposer] = 0
@@ -194,7 +194,7 @@ def _solve(system: F64) -> F64:
 
 @kernel
 def _spread_score(table: F32, inliers: Bools) -> float:
-    """Inliers that share a cell of either image count 1, 1/2, 1/3...: one look-alike window is not a facade."""
+    """Inliers in one cell of either image count 1, 1/2, 1/3...: a look-alike window is not a facade."""
     seen = np.zeros((2, _CELLS, _CELLS), np.uint16)
     score = 0.0
     for m in range(len(inliers)):

@@ -1,9 +1,9 @@
 """The cascade: cheap evidence first, and more only while the answer is in doubt."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from garosu.arrays import F64
 from garosu.captures.images import Picture
 from garosu.features.extractor import FEWEST_KEYPOINTS
 from garosu.geo import Position
@@ -20,12 +20,16 @@ SURE = 0.97
 """At this confidence the cascade stops."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Verdict:
+    """Where the evidence stands after one step."""
+
     standings: list[Standing]
+    cues: F64
     confidence: float
     stage: Stage
     area: Area | None
+    timings_ms: dict[str, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,54 +40,51 @@ class Recognizer:
     verifier: Verifier
 
     def recognize(self, photo: Picture, options: QueryOptions) -> Answer:
-        start = time.perf_counter()
-        inquiry = Inquiry(photo, self.describer, self.retriever, self.verifier)
-        position = (options.position or photo.metadata.position) if options.use_gps else None
-        verdict = Verdict([], 0.0, "geometry", None)
-        if inquiry.keypoint_count >= FEWEST_KEYPOINTS:
-            for verdict in self._verdicts(inquiry, position, options):
-                if verdict.confidence >= max(SURE, options.min_confidence):
-                    break
+        verdict = None
+        for verdict in self.verdicts(photo, options):
+            if verdict.confidence >= max(SURE, options.min_confidence):
+                break
+        if verdict is None:
+            return Answer(None, 0.0, (), "geometry", None, {})
         candidates = tuple(
             Candidate(s.key.building_id, s.score, s.key.capture_id, s.key.view, s.verification.inliers)
             for s in verdict.standings[: options.top]
         )
         return Answer(
-            candidates[0].building_id
-            if candidates and verdict.confidence >= options.min_confidence
-            else None,
+            candidates[0].building_id if verdict.confidence >= options.min_confidence else None,
             verdict.confidence,
             candidates,
             verdict.stage,
             verdict.area.radius_m if verdict.area else None,
-            {**inquiry.timings_ms, "total": 1e3 * (time.perf_counter() - start)},
+            verdict.timings_ms,
         )
 
-    def _verdicts(
-        self, inquiry: Inquiry, position: Position | None, options: QueryOptions
-    ) -> Iterator[Verdict]:
-        stage: Stage = "geometry"
+    def verdicts(self, photo: Picture, options: QueryOptions) -> Iterator[Verdict]:
+        """Each step runs only when its verdict is asked for. A blank photo, or no candidate, gives none."""
+        inquiry = Inquiry(photo, self.describer, self.retriever, self.verifier)
+        if inquiry.keypoint_count < FEWEST_KEYPOINTS:
+            return
+        position = (options.position or photo.metadata.position) if options.use_gps else None
+        for number, (area, views) in enumerate(self._areas(position, options.radius_m)):
+            for stage in self._steps(inquiry, area, options.top):
+                # Once the last stage has run, a wider square is not judged without it.
+                if number == 0 or stage != "geometry":
+                    standings = inquiry.standings()
+                    cues = cues_of(standings, views)
+                    confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
+                    yield Verdict(standings, cues, confidence, stage, area, dict(inquiry.timings_ms))
 
-        def verdict() -> Verdict:
-            standings = inquiry.standings()
-            calibration = FUSED if stage == "learned" else GEOMETRIC
-            return Verdict(standings, float(calibration.confidence(cues_of(standings, views))), stage, area)
-
-        for area, views in self._areas(position, options.radius_m):  # noqa: B007 (read by `verdict`)
-            inquiry.glance(area, max(self.profile.verified, VIEWS_PER_BUILDING * options.top))
-            # Once the learned stage has run, new views are not judged without it.
-            if stage == "geometry":
-                yield verdict()
-            inquiry.verify_more(self.profile.verified)
-            if stage == "geometry":
-                yield verdict()
-            if self.profile.learned:
-                inquiry.consult_learned(area)
-                stage = "learned"
-            else:
-                inquiry.look_again(area)
-                stage = "second_look"
-            yield verdict()
+    def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:
+        inquiry.glance(area, max(self.profile.verified, VIEWS_PER_BUILDING * top))
+        yield "geometry"
+        inquiry.verify_more(self.profile.verified)
+        yield "geometry"
+        if self.profile.learned:
+            inquiry.consult_learned(area)
+            yield "learned"
+        else:
+            inquiry.look_again(area)
+            yield "second_look"
 
     def _areas(self, position: Position | None, radius_m: float) -> Iterator[tuple[Area | None, int]]:
         """Each square that holds more than the last, with its candidates; everywhere, if none holds any."""

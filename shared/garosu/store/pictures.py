@@ -12,7 +12,7 @@ from garosu.features.local import WORKING_SIDE
 from garosu.search.answer import Answer
 from garosu.search.drawing import draw_match
 from garosu.store.events import CaptureRecord
-from garosu.store.extraction import read_source, stored_source
+from garosu.store.extraction import Source, read_source, stored_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
 from garosu.store.surroundings import surroundings
@@ -42,16 +42,20 @@ def panorama_record(index: Index, id_or_name: str) -> CaptureRecord:
     return record
 
 
+def panorama_source(folder: Folder, panorama: str | Capture) -> Source:
+    if isinstance(panorama, str):
+        return stored_source(folder, panorama_record(folder.index(), panorama))
+    return read_source(replace(panorama, building_id=None, mask=None))
+
+
 def draw_panorama(folder: Folder, panorama: str | Capture, pose: Pose | None, width: int) -> U8:
     from garosu.captures.preview import draw_preview
 
     if not 256 <= width <= 8192:
         raise InputError(f"width {width}", "must be from 256 to 8192")
-    index = folder.index()
-    if isinstance(panorama, str):
-        source = stored_source(folder, panorama_record(index, panorama))
-    else:
-        source = read_source(replace(panorama, building_id=None, mask=None))
+    source = panorama_source(folder, panorama)
     record = replace(source.record, correction=pose or source.record.correction)
     assert record.current_pose is not None
-    return draw_preview(source.picture, record.current_pose, *surroundings(index.site, record), width)
+    return draw_preview(
+        source.picture, record.current_pose, *surroundings(folder.index().site, record), width
+    )

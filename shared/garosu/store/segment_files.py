@@ -60,7 +60,9 @@ class SegmentFiles:
         parts = self._parts()
         names = _due({name: (int(part.alive.sum()), len(part.alive)) for name, part in parts.items()})
         if names:
-            self._write([parts[n].segment.row(row) for n in names for row in np.flatnonzero(parts[n].alive)])
+            self._write(
+                [parts[n].segment.row(int(row)) for n in names for row in np.flatnonzero(parts[n].alive)]
+            )
         for name in names:
             self._ledger.run("DELETE FROM segments WHERE name = ?", name)
         return bool(names)
@@ -120,7 +122,7 @@ def _without(part: Part, removed_buildings: Mapping[str, int]) -> Part:
 
 def _due(live_and_all: Mapping[str, tuple[int, int]]) -> list[str]:
     """Merging by tiers rewrites each row a logarithmic number of times."""
-    tiers = defaultdict(list)
+    tiers: dict[int, list[str]] = defaultdict(list)
     for name, (live, rows) in live_and_all.items():
         if rows - live > _MOST_DEAD_SHARE * rows:
             return [name]

@@ -67,5 +67,5 @@ def _check_same_place(state: BuildingEvent | None, source: str, building: Buildi
             raise InputError(
                 source,
                 f"building {building.id} is also in {other_source}, {apart_m:,.0f} m away. Ids must be "
-                f"unique across sources: choose another --id-field, or replace it with --source {other_source}",
+                f"unique across sources: choose another --id-field, or replace with --source {other_source}",
             )

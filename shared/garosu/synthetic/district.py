@@ -3,16 +3,16 @@
 import csv
 import io
 import json
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from PIL import Image
 
+from garosu.atomic import write_whole
 from garosu.errors import InputError
+from garosu.parallel import Progress, map_in_order, no_progress
 from garosu.synthetic.chance import stream
 from garosu.synthetic.layout import Layout, plan_layout
 from garosu.synthetic.options import DistrictOptions
@@ -32,8 +32,8 @@ _FIRST_DRIVE = datetime(2024, 5, 6, 2, tzinfo=UTC)
 
 def write_district(
     folder: Path,
-    options: DistrictOptions = DistrictOptions(),  # noqa: B008 (frozen)
-    on_progress: Callable[[int, int], None] | None = None,
+    options: DistrictOptions = DistrictOptions(),
+    on_progress: Progress = no_progress,
 ) -> None:
     """Renders what is missing from `folder`, telling `on_progress` how many images are done, of how many."""
     photos = _photos_in(options.textures) if options.textures else []
@@ -53,15 +53,17 @@ def write_district(
             rgb = as_if_by_phone(rgb, stream(name, options.seed))
         file = io.BytesIO()
         Image.fromarray(rgb).save(file, "JPEG", quality=88)
-        _write(folder / name, file.getvalue())
+        write_whole(folder / name, file.getvalue())
 
     missing = [name for name in shots if not (folder / name).exists()]
-    _run_all(write_image, missing, len(shots), on_progress or (lambda done, total: None))
+    on_progress(kept := len(shots) - len(missing), len(shots))
+    for done, _ in enumerate(map_in_order(write_image, missing), kept + 1):
+        on_progress(done, len(shots))
     # The tables come last, so that they never list an image that is not there.
-    _write(folder / "buildings.geojson", _footprints(layout))
+    write_whole(folder / "buildings.geojson", _footprints(layout))
     query_rows = [(name, q.lot.id, f"{q.fix.lat:.7f}", f"{q.fix.lon:.7f}") for name, q in queries.items()]
-    _write(folder / "queries.csv", _table("image building_id lat lon", query_rows))
-    _write(folder / "panoramas.csv", _pose_table(layout, panoramas))
+    write_whole(folder / "queries.csv", _table("image building_id lat lon", query_rows))
+    write_whole(folder / "panoramas.csv", _pose_table(layout, panoramas))
 
 
 def _photos_in(folder: Path) -> list[Path]:
@@ -79,7 +81,7 @@ def _claim(folder: Path, options: DistrictOptions, photos: Sequence[Path]) -> No
     if not manifest.exists():
         if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
             raise InputError(folder, "is neither empty nor a synthetic district; choose another folder")
-        _write(manifest, json.dumps(wanted, indent=2).encode())
+        write_whole(manifest, json.dumps(wanted, indent=2).encode())
         return
     try:
         recorded = dict(json.loads(manifest.read_bytes()))
@@ -90,32 +92,6 @@ def _claim(folder: Path, options: DistrictOptions, photos: Sequence[Path]) -> No
             folder,
             f"holds a district that differs in {', '.join(changed)}; delete it or choose another folder",
         )
-
-
-def _run_all(
-    job: Callable[[str], None], names: Sequence[str], total: int, report: Callable[[int, int], None]
-) -> None:
-    """On threads: they share painted textures, and the heavy steps all release the GIL."""
-    report(skipped := total - len(names), total)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
-    try:
-        for done, future in enumerate(as_completed([pool.submit(job, name) for name in names]), skipped + 1):
-            future.result()
-            report(done, total)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _write(path: Path, content: bytes) -> None:
-    """All or nothing, so that a file that exists is complete."""
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(path, f"cannot be written: {error.strerror}") from error
 
 
 def _table(columns: str, rows: Iterable[Sequence[str]]) -> bytes:

@@ -7,8 +7,7 @@ import numpy as np
 
 from garosu.errors import InputError
 from garosu.site.options import SiteOptions
-from garosu.site.readers.assembly import SiteFile, assemble
-from garosu.site.readers.contents import BadFile
+from garosu.site.site_file import SiteFile
 
 __all__ = ["SiteFile", "read_site"]
 
@@ -28,14 +27,18 @@ _DEFAULTS = SiteOptions()
 
 def read_site(path: Path | str, options: SiteOptions = _DEFAULTS) -> SiteFile:
     """The same file and options always give the same buildings, in order of id."""
+    # Here, since they load the GIS libraries, which a query does not need.
+    from garosu.site.readers.assembly import assemble
+    from garosu.site.readers.contents import BadFile
+
     # Absolute, so that no library takes it for a URL.
     file = Path(path).absolute()
     try:
-        _check_size(file)
-        reader = import_module(f"{__name__}.{_module_for(file)}")
+        _check_size(Path(path))
+        reader = import_module(f"{__name__}.{_module_for(Path(path))}")
         # Numbers that are not finite are reported feature by feature.
         with np.errstate(all="ignore"):
-            return assemble(reader.read(file, options), options)
+            return assemble(file.name, reader.read(file, options), options)
     except BadFile as error:
         raise InputError(path, str(error)) from error
     except OSError as error:
@@ -47,11 +50,13 @@ def read_site(path: Path | str, options: SiteOptions = _DEFAULTS) -> SiteFile:
 def _check_size(file: Path) -> None:
     size = file.stat().st_size
     if not file.is_file():
-        raise BadFile("is not a file")
+        raise InputError(file, "is not a file")
     if not size:
-        raise BadFile("is empty")
+        raise InputError(file, "is empty")
     if size > MAX_FILE_BYTES:
-        raise BadFile(f"is too large: {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}; cut it into tiles")
+        raise InputError(
+            file, f"is too large: {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}; cut it into tiles"
+        )
 
 
 def _module_for(file: Path) -> str:
@@ -63,4 +68,6 @@ def _module_for(file: Path) -> str:
         if name.endswith(endings):
             return module
     known = " ".join(ending for endings in _MODULES.values() for ending in endings)
-    raise BadFile(f"is not a known kind of building file; unpack it if it is an archive. Known: {known}")
+    raise InputError(
+        file, f"is not a known kind of building file; unpack it if it is an archive. Known: {known}"
+    )

@@ -15,24 +15,10 @@ from garosu.site.readers.ids import ids_from_position, stated_ids
 from garosu.site.readers.meshes import Mesh, mesh_of, weld
 from garosu.site.readers.placement import Placement, find_placement
 from garosu.site.readers.prisms import prisms_of
+from garosu.site.site_file import SiteFile
 from garosu.site.solids import Massing, Outline, Prism, extrude_all
 
 _FLAT_M = 0.01
-
-
-@dataclass(frozen=True, slots=True)
-class SiteFile:
-    buildings: list[Building]
-    crs: str
-    """The one that the file was read in."""
-    defaulted_heights: int
-    """Buildings that took the default height, in whole or in part."""
-    derived_ids: int
-    """Buildings whose id was made from their position."""
-    hiding_nothing: int
-    """Canopies and underground buildings, which have no vertices or triangles."""
-    skipped: list[str]
-    """Each names a feature, and says why it was left out."""
 
 
 @dataclass(slots=True)
@@ -48,7 +34,7 @@ class _Piece:
     took_default_height: bool = False
 
 
-def assemble(contents: Contents, options: SiteOptions) -> SiteFile:
+def assemble(name: str, contents: Contents, options: SiteOptions) -> SiteFile:
     if not contents.features:
         raise _no_buildings(contents)
     placement = find_placement(contents, options)
@@ -61,6 +47,7 @@ def assemble(contents: Contents, options: SiteOptions) -> SiteFile:
 
     buildings = _buildings(groups, fields)
     return SiteFile(
+        name=name,
         buildings=sorted(buildings, key=lambda building: building.id),
         crs=placement.name,
         defaulted_heights=sum(any(piece.took_default_height for piece in group) for group in groups.values()),

@@ -1,0 +1,42 @@
+"""Puts the commands together, and turns Garosu's errors into messages."""
+
+import sys
+
+import typer
+
+from garosu import GarosuError
+from garosu_services.cli import captures, databases, demo, panoramas, queries, site, tools
+from garosu_services.cli.console import announce_compiling, complain
+
+app = typer.Typer(
+    help="Photograph a building, and Garosu tells you which one it is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(databases.init)
+app.command()(captures.add)
+app.command()(queries.query)
+app.command("eval")(queries.evaluate)
+app.command()(captures.remove)
+app.command("list")(captures.list_contents)
+app.command()(databases.info)
+app.add_typer(site.app, name="site")
+app.command()(panoramas.preview)
+app.command()(panoramas.pose)
+app.command()(databases.export)
+app.command("import")(databases.import_archive)
+app.command()(databases.reindex)
+app.command()(tools.train)
+app.command()(tools.synthetic)
+app.command()(demo.demo)
+
+
+def run() -> None:
+    announce_compiling()
+    try:
+        app(prog_name="garosu")
+    except GarosuError as error:
+        complain(f"error: {error}")
+        sys.exit(1)

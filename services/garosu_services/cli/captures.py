@@ -1,0 +1,201 @@
+"""`add`, `remove` and `list`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import garosu
+from garosu import GatherOptions, InputError, Selection
+from garosu.captures.capture import DEFAULT_CAMERA_HEIGHT_M
+from garosu.captures.dates import parse_date
+from garosu.store.events import CaptureInfo
+from garosu.store.ingest import Outcome
+from garosu_services.cli import flags
+from garosu_services.cli.console import complain, counted, progress, say, say_json, say_table
+
+_MOST_NAMED = 20
+
+
+def add(
+    inputs: Annotated[list[Path], Argument(metavar="TABLE.csv | FOLDER | IMAGE...", show_default=False)],
+    db: flags.Db,
+    building: Annotated[str | None, Option(metavar="ID", help="The building that the photos show.")] = None,
+    collection: Annotated[str | None, Option(metavar="NAME", help="For rows that name none.")] = None,
+    date: Annotated[
+        str | None, Option("--date", metavar="DATE", help="When taken, for rows that do not say.")
+    ] = None,
+    images: Annotated[Path | None, Option(metavar="FOLDER", help="Where a table's images are.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=THEIRS", help="A table's own name for a column. Repeatable.")
+    ] = None,
+    camera_height: Annotated[
+        float, Option(metavar="M", help="Above the site's ground.")
+    ] = DEFAULT_CAMERA_HEIGHT_M,
+    altitude_column: Annotated[
+        str | None, Option(metavar="NAME", help="Altitudes in the site's datum, instead of a camera height.")
+    ] = None,
+    altitude_offset: Annotated[float, Option(metavar="M", help="Added to that column.")] = 0.0,
+    heading_offset: Annotated[float, Option(metavar="DEG", help="Added to every heading.")] = 0.0,
+    profile: flags.NewProfile = None,
+    as_json: flags.Json = False,
+    model: flags.Model = None,
+) -> None:
+    """Add labelled photos or panoramas, making the database if need be. Run it again to resume."""
+    options = GatherOptions(
+        building_id=building,
+        collection=collection,
+        captured_at=None if date is None else parse_date(date),
+        images_dir=images,
+        columns=flags.pairs_of("--column", column or []),
+        altitude_column=altitude_column,
+        altitude_offset_m=altitude_offset,
+        heading_offset_deg=heading_offset,
+        camera_height_m=camera_height,
+    )
+    captures = garosu.gather(inputs, options)
+    with garosu.create(db, profile, model=model) as database, progress("Adding") as on_progress:
+        outcomes = database.add(captures, on_progress)
+    report_outcomes(outcomes, as_json)
+
+
+def report_outcomes(outcomes: Sequence[Outcome], as_json: bool = False) -> None:
+    if as_json:
+        for outcome in outcomes:
+            fields = {"image": outcome.image, "status": outcome.status, "id": outcome.capture_id}
+            say_json(fields | {"reason": outcome.reason} | (_described(outcome.info) if outcome.info else {}))
+    else:
+        _say_outcomes(outcomes)
+    if any(outcome.status == "failed" for outcome in outcomes):
+        raise Exit(1)
+
+
+def _say_outcomes(outcomes: Sequence[Outcome]) -> None:
+    notes: dict[str, list[str | None]] = {
+        "error": [o.reason for o in outcomes if o.status == "failed"],
+        "skipped": [o.reason for o in outcomes if o.status == "skipped"],
+        "no views": [f"{o.image}: {o.info.note}" for o in outcomes if o.info and o.info.note],
+    }
+    for kind, lines in notes.items():
+        for line in lines[:_MOST_NAMED]:
+            complain(f"{kind}: {line}")
+        if lines[_MOST_NAMED:]:
+            complain(f"{kind}: and {len(lines) - _MOST_NAMED:,} more; --json lists them all")
+    counts = Counter(outcome.status for outcome in outcomes)
+    parts = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+    say(f"{counted(len(outcomes), 'capture')}{': ' if parts else ''}{parts}")
+    if cut := [outcome.info for outcome in outcomes if outcome.info and outcome.info.record.pose]:
+        kept, dropped = sum(info.views_kept for info in cut), sum(info.views_dropped for info in cut)
+        buildings = {building for info in cut for building in info.building_ids}
+        say(f"{counted(kept, 'view')} kept and {dropped:,} dropped, of {counted(len(buildings), 'building')}")
+
+
+def remove(
+    db: flags.Db,
+    capture: Annotated[list[str] | None, Option(metavar="ID", help="Or its file's name. Repeatable.")] = None,
+    building: Annotated[str | None, Option(metavar="ID", help="With the photos that show only it.")] = None,
+    collection: flags.Collection = None,
+    before: flags.Before = None,
+    bbox: flags.Bbox = None,
+    dry_run: flags.DryRun = False,
+) -> None:
+    """Remove captures with their images, or a building. --collection, --before and --bbox combine."""
+    selection = flags.selection_of(collection, before, bbox)
+    if [bool(capture), building is not None, selection != Selection()].count(True) != 1:
+        raise InputError(
+            "remove", "give --capture, or --building, or any of --collection, --before and --bbox"
+        )
+    verb = "Would remove" if dry_run else "Removed"
+    with garosu.open(db) as database:
+        if building is not None:
+            photos = database.remove_building(building, dry_run=dry_run)
+            say(f"{verb} building {building}" + (f" and {counted(len(photos), 'photo')}" if photos else ""))
+        else:
+            removed = database.remove_captures(capture or selection, dry_run=dry_run)
+            say(f"{verb} {counted(len(removed), 'capture')}")
+
+
+def list_contents(
+    db: flags.Db,
+    buildings: Annotated[bool, Option("--buildings", help="List buildings, not captures.")] = False,
+    building: Annotated[str | None, Option(metavar="ID", help="Captures that show this building.")] = None,
+    collection: flags.Collection = None,
+    before: flags.Before = None,
+    bbox: flags.Bbox = None,
+    as_json: flags.Json = False,
+) -> None:
+    """List captures, or buildings."""
+    selection = flags.selection_of(collection, before, bbox)
+    with garosu.open(db) as database:
+        if buildings:
+            if selection != Selection():
+                raise InputError(
+                    "--buildings", "--collection, --before and --bbox select captures, not buildings"
+                )
+            _list_buildings(database, building, as_json)
+        else:
+            infos = [
+                i for i in database.captures(selection) if building is None or building in i.building_ids
+            ]
+            _list_captures(infos, as_json)
+
+
+def _list_captures(infos: Sequence[CaptureInfo], as_json: bool) -> None:
+    if as_json:
+        for info in infos:
+            say_json(_described(info))
+        return
+    rows: list[Sequence[object]] = [("id", "file", "buildings", "views", "position", "date", "collection")]
+    for info in infos:
+        record, ids = info.record, info.building_ids
+        position = record.current_position
+        rows.append(
+            (
+                record.id,
+                record.name,
+                ids[0] if len(ids) == 1 else counted(len(ids), "building"),
+                info.views_kept,
+                position and f"{position.lat:.6f},{position.lon:.6f}",
+                record.captured_at and record.captured_at.date(),
+                record.collection,
+            )
+        )
+    say_table(rows)
+
+
+def _described(info: CaptureInfo) -> dict[str, object]:
+    record = info.record
+    return {
+        "id": record.id,
+        "file": record.name,
+        "kind": "panorama" if record.pose else "photo",
+        "building_ids": info.building_ids,
+        "position": record.current_position,
+        "pose": record.current_pose,
+        "captured_at": record.captured_at,
+        "collection": record.collection,
+        "descriptors": info.descriptor_count,
+        "views_kept": info.views_kept,
+        "views_dropped": info.views_dropped,
+        "note": info.note,
+    }
+
+
+def _list_buildings(database: garosu.Database, only: str | None, as_json: bool) -> None:
+    found = [building for building in database.buildings() if only in (None, building.id)]
+    if as_json:
+        for building in found:
+            say_json(building)
+        return
+    rows = [
+        (
+            b.id,
+            "removed" if b.removed else b.descriptors,
+            b.attributes.get("name"),
+            ", ".join(b.sources) or None,
+        )
+        for b in found
+    ]
+    say_table([("id", "views", "name", "source"), *rows])

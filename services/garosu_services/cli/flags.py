@@ -1,0 +1,61 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from garosu import InputError, Position, Selection
+from garosu.captures.dates import parse_date
+
+Db = Annotated[str, Option("--db", envvar="GAROSU_DB", metavar="FOLDER", help="The database.")]
+Model = Annotated[
+    Path | None,
+    Option(
+        "--model", metavar="FOLDER", help="DINOv2-small's weights, instead of the download. Or GAROSU_MODEL."
+    ),
+]
+NewProfile = Annotated[
+    str | None,
+    Option("--profile", metavar="default|fast", help="For a new database. `fast` needs no model."),
+]
+TablesFile = Annotated[Path | None, Option("--tables", metavar="FILE", help="Tables from `garosu train`.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")]
+Lat = Annotated[float | None, Option("--lat", help="Degrees north.")]
+Lon = Annotated[float | None, Option("--lon", help="Degrees east.")]
+Radius = Annotated[float, Option("--radius", metavar="M", help="Half the side of the search square.")]
+NoGps = Annotated[bool, Option("--no-gps", help="Search everywhere.")]
+MinConfidence = Annotated[float, Option("--min-confidence", help='Below it, the answer is "unknown".')]
+Collection = Annotated[
+    str | None, Option("--collection", metavar="NAME", help="Captures of this collection.")
+]
+Before = Annotated[str | None, Option("--before", metavar="DATE", help="Captures taken before this.")]
+Bbox = Annotated[
+    str | None, Option("--bbox", metavar="W,S,E,N", help="Captures within these longitudes and latitudes.")
+]
+
+
+def position_of(lat: float | None, lon: float | None) -> Position | None:
+    if (lat is None) != (lon is None):
+        raise InputError("--lat, --lon", "give both or neither")
+    # Devices without a fix report (0, 0).
+    return None if lat is None or lon is None or lat == lon == 0 else Position(lat, lon)
+
+
+def selection_of(collection: str | None, before: str | None, bbox: str | None) -> Selection:
+    box = None
+    if bbox is not None:
+        try:
+            west, south, east, north = map(float, bbox.split(","))
+        except ValueError:
+            raise InputError(f"--bbox {bbox}", "must be four numbers: west,south,east,north") from None
+        box = west, south, east, north
+    return Selection(collection, None if before is None else parse_date(before), box)
+
+
+def pairs_of(what: str, pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if not all(pair.partition("=")[:2]):
+            raise InputError(f"{what} {pair}", "must be written NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs)

@@ -1,0 +1,88 @@
+"""Fits the confidence on look-alikes: each query is asked with its building, and again without it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from garosu.arrays import F64, U64
+from garosu.captures.gather import Query
+from garosu.captures.images import Picture, open_picture
+from garosu.features.descriptor import Features
+from garosu.search.confidence import Calibration
+from garosu.search.options import QueryOptions
+from garosu.search.protocols import Describer
+from garosu.search.recognizer import Recognizer, Verdict
+from garosu.search.stack import Part, Stack
+
+RIVAL_COUNTS = (2, 20, None)
+"""Other buildings left in the database. None is all of them."""
+ABSENT_WEIGHT = 0.25
+"""So that four photos in five are of a building that the database knows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    rivals: int | None
+    is_present: bool
+    truth: str
+    verdicts: list[Verdict]
+    """After every stage, sure or not."""
+
+    def is_right(self, verdict: Verdict) -> bool:
+        return verdict.standings[0].key.building_id == self.truth
+
+
+class _Remembered:
+    """Describes one photo once, however many databases it is tried on."""
+
+    def __init__(self, describer: Describer, photo: Picture, learned: bool) -> None:
+        self._features = describer.describe(photo)
+        self._looks = [] if learned else describer.look_again(photo)
+        self._code = describer.describe_learned(photo) if learned else np.empty(0, np.uint64)
+
+    def describe(self, photo: Picture) -> Features:
+        return self._features
+
+    def look_again(self, photo: Picture) -> list[Features]:
+        return self._looks
+
+    def describe_learned(self, photo: Picture) -> U64:
+        return self._code
+
+
+def cases_of(
+    query: Query, recognizer: Recognizer, stack: Stack, look_alikes: Sequence[str], rng: np.random.Generator
+) -> Iterator[Case]:
+    """Small databases are drawn from `look_alikes`, the buildings of the same streets."""
+    assert query.building_id is not None
+    truth, photo = query.building_id, open_picture(query.image)
+    describer = _Remembered(recognizer.describer, photo, recognizer.profile.learned)
+    neighbours = rng.permutation(sorted(set(look_alikes) - {truth})).tolist()
+    for count in RIVAL_COUNTS:
+        rivals = set(stack.descriptors_by_building()) - {truth} if count is None else set(neighbours[:count])
+        for is_present in (True, False):
+            kept = rivals | {truth} if is_present else rivals
+            smaller = Stack(
+                [Part(p.segment, p.alive & [b in kept for b in p.segment.building_ids]) for p in stack.parts]
+            )
+            asked = Recognizer(recognizer.profile, describer, smaller, smaller)
+            yield Case(count, is_present, truth, list(asked.verdicts(photo, QueryOptions(use_gps=False))))
+
+
+def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Calibration:
+    """Maximum likelihood over the verdicts of these stages. Weights that start at zero stay there."""
+    from scipy.optimize import minimize
+
+    rows = [(case, verdict) for case in cases for verdict in case.verdicts if verdict.stage in stages]
+    cues = np.array([verdict.cues for _, verdict in rows])
+    right = np.array([case.is_right(verdict) for case, verdict in rows])
+    weights = np.array([1.0 if case.is_present else ABSENT_WEIGHT for case, _ in rows])
+
+    def loss(values: F64) -> float:
+        confidence = Calibration(*values).confidence(cues).clip(1e-9, 1 - 1e-9)
+        return -float(np.average(np.log(np.where(right, confidence, 1 - confidence)), weights=weights))
+
+    bounds = [(0, 0) if value == 0 else (0, 50) if value > 0 else (-50, 50) for value in astuple(start)]
+    found = minimize(loss, np.array(astuple(start), float), bounds=bounds)
+    return Calibration(*np.round(found.x, 2).tolist())
