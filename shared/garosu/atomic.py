@@ -13,9 +13,9 @@ from garosu.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` when the block ends without an error."""
-    unfinished = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    unfinished = path.parent / f".{path.name[:40]}.{uuid.uuid4().hex[:8]}.part"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         file = unfinished.open("wb")
         try:
             with file:
@@ -33,6 +33,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+def make_folder(folder: Path) -> None:
+    """A synced file is still lost in a power cut if the entry of its new folder is not synced too."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync_folder(folder.parent)
 
 
 def _sync_folder(folder: Path) -> None:

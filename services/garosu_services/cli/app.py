@@ -6,7 +6,7 @@ import typer
 
 from garosu import GarosuError
 from garosu_services.cli import captures, databases, demo, panoramas, queries, site, tools
-from garosu_services.cli.console import announce_compiling, complain
+from garosu_services.cli.console import announce_compiling, complain, escape_what_cannot_be_printed
 
 app = typer.Typer(
     help="Photograph a building, and Garosu tells you which one it is.",
@@ -35,8 +35,12 @@ app.command()(demo.demo)
 
 def run() -> None:
     announce_compiling()
+    escape_what_cannot_be_printed()
     try:
         app(prog_name="garosu")
     except GarosuError as error:
         complain(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        complain(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(1)

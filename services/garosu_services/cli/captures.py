@@ -14,9 +14,7 @@ from garosu.captures.dates import parse_date
 from garosu.store.events import CaptureInfo
 from garosu.store.ingest import Outcome
 from garosu_services.cli import flags
-from garosu_services.cli.console import complain, counted, progress, say, say_json, say_table
-
-_MOST_NAMED = 20
+from garosu_services.cli.console import complain_of_some, counted, progress, say, say_json, say_table
 
 
 def add(
@@ -79,10 +77,7 @@ def _say_outcomes(outcomes: Sequence[Outcome]) -> None:
         "no views": [f"{o.image}: {o.info.note}" for o in outcomes if o.info and o.info.note],
     }
     for kind, lines in notes.items():
-        for line in lines[:_MOST_NAMED]:
-            complain(f"{kind}: {line}")
-        if lines[_MOST_NAMED:]:
-            complain(f"{kind}: and {len(lines) - _MOST_NAMED:,} more; --json lists them all")
+        complain_of_some(kind, lines)
     counts = Counter(outcome.status for outcome in outcomes)
     parts = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
     say(f"{counted(len(outcomes), 'capture')}{': ' if parts else ''}{parts}")

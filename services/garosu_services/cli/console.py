@@ -19,8 +19,9 @@ from garosu.arrays import U8
 from garosu.atomic import write_whole
 from garosu.parallel import Progress
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_S = 10
+_MOST_NAMED = 20
 _PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 
 
@@ -37,6 +38,12 @@ def _as_text(line: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
+def escape_what_cannot_be_printed() -> None:
+    """A pipe's encoding may lack the script of a building's name."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def say_json(value: object) -> None:
     print(json.dumps(msgspec.to_builtins(value)), flush=True)
 
@@ -48,7 +55,14 @@ def say_table(rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        print("  ".join(padded).rstrip())
+        say("  ".join(padded).rstrip())
+
+
+def complain_of_some(kind: str, lines: Sequence[object]) -> None:
+    for line in lines[:_MOST_NAMED]:
+        complain(f"{kind}: {line}")
+    if len(lines) > _MOST_NAMED:
+        complain(f"{kind}: and {len(lines) - _MOST_NAMED:,} more; --json lists them all")
 
 
 def counted(count: int, noun: str) -> str:

@@ -54,11 +54,17 @@ def export(archive: _ArchiveFile, db: flags.Db) -> None:
     say(f"Wrote {archive}")
 
 
-def import_archive(archive: _ArchiveFile, db: flags.Db, model: flags.Model = None) -> None:
+def import_archive(
+    archive: _ArchiveFile,
+    db: flags.Db,
+    profile: flags.NewProfile = None,
+    as_json: flags.Json = False,
+    model: flags.Model = None,
+) -> None:
     """Add an export to a database, making it if need be."""
     with progress("Importing") as on_progress:
-        outcomes = garosu.import_database(archive, db, model=model, on_progress=on_progress)
-    report_outcomes(outcomes)
+        outcomes = garosu.import_database(archive, db, profile=profile, model=model, on_progress=on_progress)
+    report_outcomes(outcomes, as_json)
 
 
 def reindex(

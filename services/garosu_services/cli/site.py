@@ -12,12 +12,11 @@ from garosu import SiteOptions
 from garosu.store.folder import checked_path, is_database
 from garosu.store.reports import SiteReport
 from garosu_services.cli import flags
-from garosu_services.cli.console import complain, counted, progress, say, say_json
+from garosu_services.cli.console import complain_of_some, counted, progress, say, say_json
 
 app = Typer(help="The model of the buildings.", no_args_is_help=True, rich_markup_mode=None)
 
 _DEFAULT = SiteOptions()
-_MOST_NAMED = 10
 _BuildingId = Annotated[str, Argument(metavar="BUILDING_ID", show_default=False)]
 
 
@@ -64,10 +63,7 @@ def import_file(
 
 def _say_report(report: SiteReport, default_height_m: float, dry_run: bool) -> None:
     changes = report.changes
-    for line in report.skipped[:_MOST_NAMED]:
-        complain(f"skipped: {line}")
-    if report.skipped[_MOST_NAMED:]:
-        complain(f"skipped: and {len(report.skipped) - _MOST_NAMED:,} more; --json lists them all")
+    complain_of_some("skipped", report.skipped)
     total = changes.added + changes.changed + changes.unchanged + changes.kept_removed
     say(
         f"{changes.source}: {counted(total, 'building')} in {report.crs}: {changes.added:,} added, "

@@ -17,13 +17,14 @@ from garosu.errors import DatabaseError, InputError
 from garosu.features.extractor import Extractor
 from garosu.features.tables import Tables
 from garosu.parallel import Progress, map_in_order
+from garosu.profiles import profile_named
 from garosu.store.codec import FORMAT_VERSION, check_format, decode_event, encode_event
 from garosu.store.events import BuildingEvent, BuildingRemoved, CapturePut, Event, standing
 from garosu.store.extraction import Source, extract
 from garosu.store.folder import Folder, digest_of
 from garosu.store.index import Index
 from garosu.store.ingest import Extracted, Outcome, commit, in_batches
-from garosu.store.rules import PutCapture
+from garosu.store.rules import PutCapture, merged
 from garosu.store.selection import Selection
 
 _MANIFEST, _TABLES = "garosu.json", "tables.npz"
@@ -42,8 +43,8 @@ def export_archive(folder: Folder, path: Path, on_progress: Progress) -> None:
     """Writers wait meanwhile, since a removal would take an image away; queries go on."""
     if folder.path.resolve() in path.resolve().parents:
         raise InputError(path, "is inside the database; export to another folder")
-    if path.exists() and not zipfile.is_zipfile(path):
-        raise InputError(path, "exists and is not an archive; choose another name")
+    if path.exists() and not _is_export(path):
+        raise InputError(path, "exists and is not an earlier export; choose another name")
     with folder.lock, replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         index = folder.index()
         records = [info.record for info in index.captures.infos(Selection())]
@@ -64,6 +65,14 @@ def export_archive(folder: Folder, path: Path, on_progress: Progress) -> None:
         archive.writestr(_TABLES, index.tables)
 
 
+def _is_export(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _MANIFEST in archive.namelist()
+    except (zipfile.BadZipFile, OSError):
+        return False
+
+
 class Archive:
     """Checked from end to end when it is opened, so that an import never stops halfway on bad data."""
 
@@ -74,11 +83,13 @@ class Archive:
             content = self._read(_MANIFEST)
             check_format(msgspec.json.decode(content)["format"])
             self.manifest = msgspec.json.decode(content, type=_Manifest)
+            if not 0 <= self.manifest.revision < 2**48:
+                raise ValueError("its revision is out of range")
+            self.profile = profile_named(self.manifest.profile)
             self.tables = self._read(_TABLES)
             Tables.from_bytes(self.tables, path)
             self.buildings()
-            for number in range(self.manifest.captures):
-                self.capture(number)
+            self.fingerprints = {self.capture(n)[0].fingerprint for n in range(self.manifest.captures)}
 
     def close(self) -> None:
         self._zip.close()
@@ -94,13 +105,15 @@ class Archive:
         put = self._event(f"captures/{number}")
         if not isinstance(put, CapturePut):
             raise ValueError("a capture is not one")
+        if any((descriptor.learned is not None) != self.profile.learned for descriptor in put.descriptors):
+            raise ValueError("a capture's descriptors are not of the archive's profile")
         record = put.info.record
         mask = open_picture(self._image(record.mask), f"the mask of {record.id}") if record.mask else None
         return put, Source(record, open_picture(self._image(record.image), record.name), mask)
 
     def _event(self, name: str) -> Event:
         event = decode_event(self._read(name))
-        if not 0 < event.revision <= self.manifest.revision < 2**48:
+        if not 0 < event.revision <= self.manifest.revision:
             raise ValueError("a revision is out of range")
         return event
 
@@ -122,6 +135,7 @@ class Archive:
         except (
             zipfile.BadZipFile,
             zlib.error,
+            EOFError,
             KeyError,
             TypeError,
             ValueError,
@@ -135,10 +149,14 @@ def import_archive(
     folder: Folder, index: Index, archive: Archive, extractor: Callable[[], Extractor], on_progress: Progress
 ) -> list[Outcome]:
     """Where ids coincide the archive wins. Descriptors of another fingerprint are extracted again."""
+    if archive.fingerprints - {index.fingerprint}:
+        extractor()  # if it cannot be had, nothing has been written
     with folder.writing(index):
         # Shifted past all that is here, the archive's revisions keep their order among themselves.
-        shift = index.ledger.advance("revision", archive.manifest.revision) - archive.manifest.revision
-        index.record([_shifted(event, shift) for event in archive.buildings()])
+        shift = index.next_revision(archive.manifest.revision) - 1
+        index.record(
+            [merged(index.site.event(event.id), _shifted(event, shift)) for event in archive.buildings()]
+        )
 
     def prepare(number: int) -> Extracted:
         put, source = archive.capture(number)
@@ -151,7 +169,8 @@ def import_archive(
 
     outcomes: list[Outcome] = []
     for batch in in_batches(map_in_order(prepare, range(archive.manifest.captures))):
-        outcomes += commit(folder, index, batch)
+        # Renewed, or the removals just shifted would hide the photos that came after them.
+        outcomes += commit(folder, index, batch, renew=True)
         on_progress(len(outcomes), archive.manifest.captures)
     return outcomes
 

@@ -1,6 +1,6 @@
 """The ledger's captures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from garosu.store.events import CaptureEvent, CaptureInfo, CapturePut
 from garosu.store.ledger import Ledger
 from garosu.store.rules import HeldCapture
 from garosu.store.selection import Selection
-from garosu.store.site_table import SiteTable
+from garosu.store.site_table import Box, SiteTable
 
 
 class CaptureTable:
@@ -58,6 +58,9 @@ class CaptureTable:
     def photos_only_of(self, building_id: str) -> list[str]:
         return self._ledger.column("SELECT id FROM captures WHERE sole_building = ? ORDER BY id", building_id)
 
+    def panoramas_of_file(self, digest: str) -> list[str]:
+        return self._ledger.column("SELECT id FROM captures WHERE image = ? AND is_panorama", digest)
+
     def uses_file(self, digest: str) -> bool:
         return bool(
             self._ledger.value("SELECT 1 FROM captures WHERE image = ?1 OR mask = ?1 LIMIT 1", digest)
@@ -73,9 +76,9 @@ class CaptureTable:
                 "UPDATE captures SET stale = 0 WHERE id = ? AND revision = ?", capture_id, revision
             )
 
-    def near(self, boxes: Iterable[tuple[float, float, float, float]]) -> list[str]:
-        """Panoramas whose rays can reach any of these boxes of `SiteTable`."""
-        rows = self._ledger.run("SELECT id, lat, lon FROM captures WHERE is_panorama")
+    def near(self, boxes: Sequence[Box]) -> list[str]:
+        """Panoramas whose rays can reach any of these boxes."""
+        rows = self._ledger.run("SELECT id, lat, lon FROM captures WHERE is_panorama") if boxes else []
         positions = np.array([row[1:] for row in rows]).reshape(-1, 2)
         return [rows[i][0] for i in SiteTable.within_reach(boxes, positions)] if rows else []
 
@@ -102,8 +105,8 @@ class CaptureTable:
             record.mask,
             buildings[0] if len(buildings) == 1 and not is_panorama else None,
             is_panorama,
-            position and position.lat,
-            position and position.lon,
+            position and float(position.lat),
+            position and float(position.lon),
             record.collection,
             record.captured_at and record.captured_at.timestamp(),
             is_panorama and event.site_revision != self._ledger.counter("site_revision"),

@@ -29,6 +29,11 @@ class CaptureRecord:
     correction: Pose | None = field(default=None, compare=False)
     """Kept apart, so that adding the same table again does not undo it."""
 
+    def __post_init__(self) -> None:
+        is_photo = self.building_id is not None or self.mask is not None
+        if is_photo == (self.pose is not None) or (is_photo and self.correction):
+            raise ValueError("a capture must be either a labelled photo or a panorama with a pose")
+
     @property
     def current_pose(self) -> Pose | None:
         return self.correction or self.pose
@@ -71,6 +76,8 @@ class CapturePut:
             raise ValueError("a capture's descriptors do not match its summary")
         for descriptor in self.descriptors:
             descriptor.check()
+            if not 0 <= descriptor.view < self.info.views_kept + self.info.views_dropped < 2**16:
+                raise ValueError("a descriptor is of a view that its capture lacks")
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,3 +133,7 @@ Event = CaptureEvent | BuildingEvent
 def standing(event: BuildingEvent) -> BuildingPut:
     """The building as it stands, or as it last stood."""
     return event.last if isinstance(event, BuildingRemoved) else event
+
+
+def is_withdrawn(event: BuildingEvent | None) -> bool:
+    return isinstance(event, BuildingRemoved) and not event.by_operator

@@ -67,7 +67,11 @@ def check_label(source: object, name: str, label: object) -> None:
         return
     if not isinstance(label, str) or not label.strip() or len(label) > LONGEST_LABEL:
         raise InputError(source, f"its {name} must be text of 1 to {LONGEST_LABEL} characters")
-    if label != label.encode(errors="replace").decode():
+    check_unicode(source, name, label)
+
+
+def check_unicode(source: object, name: str, text: str) -> None:
+    if text != text.encode(errors="replace").decode():
         raise InputError(source, f"its {name} is not valid Unicode")
 
 

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
+import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
-from garosu.atomic import write_whole
+from garosu.atomic import make_folder, write_whole
 from garosu.errors import DatabaseError
 from garosu.profiles import Profile
 from garosu.search.stack import Stack
@@ -19,6 +22,7 @@ from garosu.store.codec import FORMAT_VERSION, check_format
 from garosu.store.index import Index
 from garosu.store.segment_files import UnreadableSegment
 
+_Result = TypeVar("_Result")
 _POINTER = "garosu.json"
 _LOCK = ".lock"
 _WRITING = ".writing"
@@ -30,7 +34,8 @@ def digest_of(content: bytes) -> str:
 
 
 def is_database(path: Path) -> bool:
-    return (path / _POINTER).is_file()
+    with _reporting(path):
+        return (path / _POINTER).is_file()
 
 
 def checked_path(location: Path | str) -> Path:
@@ -38,7 +43,7 @@ def checked_path(location: Path | str) -> Path:
         raise DatabaseError(f"{location}: this version opens only folders, not running services")
     if not str(location):
         raise DatabaseError("the database's path is empty")
-    return Path(location).expanduser()
+    return Path(os.path.expanduser(location))  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
 class Folder:
@@ -49,6 +54,7 @@ class Folder:
         self.lock = FileLock(self.path / _LOCK)
         self._pointer = self.path / _POINTER
         self._current: tuple[bytes, Index] | None = None
+        self._opening = threading.Lock()
 
     @classmethod
     def create(cls, path: Path, profile: Profile, tables: bytes) -> "Folder":
@@ -58,7 +64,7 @@ class Folder:
             # Our lock marks what an interrupted or concurrent creation left.
             if _LOCK not in names and any(not name.startswith(".") for name in names):
                 raise DatabaseError(f"{path}: the folder is not empty, and is not a database")
-            path.mkdir(parents=True, exist_ok=True)
+            make_folder(path)
             with FileLock(path / _LOCK):
                 if not is_database(path):
                     if (path / "images").exists():
@@ -70,21 +76,42 @@ class Folder:
                     _point_at(path, index)
         return cls(path)
 
+    def close(self) -> None:
+        if self._current:
+            self._current[1].ledger.close()
+
     def index(self) -> Index:
         """The current one: another process may have switched it since the last call."""
-        with _reporting(self.path):
-            content = self._pointer.read_bytes()
-        if (current := self._current) is None or current[0] != content:
+        with self._opening, _reporting(self.path):
+            while True:
+                content = self._pointer.read_bytes()
+                if self._current and self._current[0] == content:
+                    return self._current[1]
+                try:
+                    self._current = content, Index(self.path / self._index_name(content))
+                except DatabaseError:
+                    if self._pointer.read_bytes() == content:
+                        raise
+
+    def _index_name(self, content: bytes) -> str:
+        try:
+            pointer = json.loads(content)
+            check_format(pointer["format"])
+            if not _INDEX_NAME.fullmatch(pointer["index"]):
+                raise ValueError(pointer["index"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise DatabaseError(f"{self._pointer}: the file is damaged") from error
+        return pointer["index"]
+
+    def on_current_index(self, work: Callable[[Index], _Result]) -> _Result:
+        """Starts `work` again if a reindex takes its index away."""
+        while True:
+            index = self.index()
             try:
-                pointer = json.loads(content)
-                version, name = pointer["format"], pointer["index"]
-                check_format(version)
-                if not _INDEX_NAME.fullmatch(name):
-                    raise ValueError(name)
-            except (ValueError, KeyError, TypeError) as error:
-                raise DatabaseError(f"{self._pointer}: the file is damaged") from error
-            current = self._current = content, Index(self.path / name)
-        return current[1]
+                return work(index)
+            except DatabaseError:
+                if index is self.index():
+                    raise
 
     def switch_to(self, index: Index) -> None:
         with self.lock, _reporting(self.path):
@@ -97,46 +124,40 @@ class Folder:
                 shutil.rmtree(path, ignore_errors=True)
 
     def stack(self, index: Index) -> Stack:
-        try:
-            return index.stack()
-        except UnreadableSegment:
-            # Usually a compaction took the file a moment ago. Under the lock, only damage is left.
-            with self.lock, _reporting(self.path):
-                return self._repaired_stack(index)
-
-    def _repaired_stack(self, index: Index) -> Stack:
-        try:
-            return index.stack()
-        except UnreadableSegment:
-            if index is not self.index():
-                raise
-            with index.changing():
-                index.segments.rebuild(index.captures.puts())
+        # Usually a compaction took the file a moment ago, and a query need not wait for the lock.
+        for _ in range(3):
+            with suppress(UnreadableSegment):
+                return index.stack()
+        with self.writing(index):
             return index.stack()
 
     @contextmanager
-    def writing(self, index: Index) -> Iterator[None]:
-        """One durable transaction. Writers take turns, in any number of processes."""
+    def writing(self, expected: Index | None = None) -> Iterator[Index]:
+        """One durable transaction on the current index. Writers take turns, in any number of processes."""
         with _reporting(self.path), self.lock:
-            if index is not self.index():
+            index = self.index()
+            if expected not in (None, index):
                 raise DatabaseError(f"{self.path}: the database was reindexed meanwhile; run this again")
-            self._repaired_stack(index)
+            index.repair()
             marker = self.path / _WRITING
             was_interrupted = marker.exists()
             marker.touch()
-            with index.changing():
-                yield
-            released = [self._file(digest) for digest in index.released_files]
-            for path in (self.path / "images").glob("*/*") if was_interrupted else released:
-                if not index.captures.uses_file(path.name):
-                    path.unlink(missing_ok=True)
-            index.released_files.clear()
-            marker.unlink()
+            try:
+                with index.changing():
+                    yield index
+            finally:
+                loose = map(self._file, index.loose_files)
+                for path in (self.path / "images").glob("*/*") if was_interrupted else loose:
+                    if not index.captures.uses_file(path.name):
+                        path.unlink(missing_ok=True)
+                index.loose_files.clear()
+                marker.unlink()
 
-    def keep_file(self, content: bytes) -> None:
+    def keep_file(self, index: Index, content: bytes) -> None:
         """Within `writing`, or a sweep could take it before its capture is recorded."""
-        if not (path := self._file(digest_of(content))).exists():
-            write_whole(path, content)
+        index.loose_files.add(digest := digest_of(content))
+        if not self._file(digest).exists():
+            write_whole(self._file(digest), content)
 
     def read_file(self, digest: str) -> bytes:
         with _reporting(self._file(digest)):
@@ -146,8 +167,13 @@ class Folder:
         return content
 
     def size_bytes(self) -> int:
-        with self.lock:
-            return sum(path.stat().st_size for path in self.path.rglob("*") if path.is_file())
+        total = 0
+        for parent, _, names in os.walk(self.path):
+            for name in names:
+                # A writer may take the file meanwhile.
+                with suppress(FileNotFoundError):
+                    total += Path(parent, name).stat().st_size
+        return total
 
     def _file(self, digest: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]{64}", digest):

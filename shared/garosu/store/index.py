@@ -18,7 +18,7 @@ from garosu.store.events import (
 )
 from garosu.store.ledger import Ledger
 from garosu.store.rules import CaptureCommand, Command, apply
-from garosu.store.segment_files import SegmentFiles
+from garosu.store.segment_files import SegmentFiles, UnreadableSegment
 from garosu.store.site_table import Box, SiteTable, reach_box
 
 _LEDGER = "ledger.sqlite"
@@ -35,8 +35,8 @@ class Index:
         self.segments = SegmentFiles(path / "segments", self.ledger)
         self.profile = profile_named(self.ledger.setting("profile"))
         self.fingerprint: str = self.ledger.setting("fingerprint")
-        self.released_files: set[str] = set()
-        """Images and masks of the captures that were replaced or removed. Others may still use them."""
+        self.loose_files: set[str] = set()
+        """Images and masks that the write in hand stored or let go of. Those left unused are deleted."""
         self._stack: tuple[int, Stack] | None = None
 
     @classmethod
@@ -72,6 +72,18 @@ class Index:
                 more = self.segments.compact_once()
             self.segments.sweep()
 
+    def repair(self) -> None:
+        """For writers only: no compaction runs beside them, so an unreadable segment is a damaged one."""
+        try:
+            self.segments.parts()
+        except UnreadableSegment:
+            with self.changing():
+                self.segments.rebuild(self.captures.puts())
+
+    def next_revision(self, count: int = 1) -> int:
+        """The first of `count` that are now taken."""
+        return self.ledger.advance("revision", count) - count + 1
+
     def decide(self, command: Command) -> Event | None:
         is_capture = isinstance(command, CaptureCommand)
         return apply(self.captures.held(command.id) if is_capture else self.site.event(command.id), command)
@@ -93,13 +105,13 @@ class Index:
             self.segments.tombstone(event.id for event in captures)
             for capture in captures:
                 if old := self.captures.info(capture.id):
-                    self.released_files.update(filter(None, (old.record.image, old.record.mask)))
+                    self.loose_files.update(filter(None, (old.record.image, old.record.mask)))
                 self.captures.record(capture)
             self.segments.append(event for event in captures if isinstance(event, CapturePut))
 
     def disturbed_by(self, events: Sequence[BuildingEvent]) -> list[str]:
         """The panoramas within reach of what these events, not yet recorded, would change."""
-        return self.captures.near(box for event in events for box in self._changed_boxes(event))
+        return self.captures.near([box for event in events for box in self._changed_boxes(event)])
 
     def _changed_boxes(self, new: BuildingEvent) -> list[Box]:
         old = self.site.event(new.id)

@@ -1,8 +1,9 @@
 """Adding captures in bulk: extraction on all cores, and a durable commit about every second."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from garosu.captures.capture import Capture
@@ -13,7 +14,7 @@ from garosu.store.events import CaptureInfo, CapturePut, CaptureRecord
 from garosu.store.extraction import Source, extract, read_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
-from garosu.store.rules import PutCapture, wanted
+from garosu.store.rules import PutCapture, wanted, with_correction
 
 Status = Literal["added", "replaced", "unchanged", "skipped", "failed"]
 
@@ -57,13 +58,17 @@ def add_captures(
     folder: Folder, index: Index, extractor: Extractor, captures: Sequence[Capture], on_progress: Progress
 ) -> list[Outcome]:
     with folder.writing(index):
-        first_revision = index.ledger.advance("revision", len(captures)) - len(captures) + 1
+        first_revision = index.next_revision(len(captures))
+    uses_of_id = Counter(capture.id for capture in captures if capture.id)
 
     def prepare(number: int) -> Extracted | Outcome:
         capture = captures[number]
         try:
             source = read_source(capture)
-            if not wanted(index.captures.held(source.record.id), source.record, capture.id is not None):
+            held = index.captures.held(source.record.id)
+            source = replace(source, record=with_correction(held, source.record))
+            # An id that is listed twice may hold something else by the time that its turn comes.
+            if uses_of_id[source.record.id] < 2 and not wanted(held, source.record, capture.id is not None):
                 return _not_added(index, source)
             put = extract(source, first_revision + number, extractor, index)
             return Extracted(source, PutCapture(put, may_replace=capture.id is not None))
@@ -80,7 +85,8 @@ def add_captures(
     return outcomes
 
 
-def commit(folder: Folder, index: Index, batch: Sequence[Extracted]) -> list[Outcome]:
+def commit(folder: Folder, index: Index, batch: Sequence[Extracted], renew: bool = False) -> list[Outcome]:
+    """With `renew`, a capture that is already here takes the new revision all the same."""
     if not batch:
         return []
     outcomes = []
@@ -93,14 +99,16 @@ def commit(folder: Folder, index: Index, batch: Sequence[Extracted]) -> list[Out
                 index.record(list(pending.values()))
                 pending.clear()
             held = index.captures.held(record.id)
-            if not (wanted(held, record, item.command.may_replace) and index.decide(item.command)):
+            differs = wanted(held, record, item.command.may_replace)
+            if not ((differs or renew) and index.decide(item.command)):
                 outcomes.append(_not_added(index, item.source))
                 continue
             pending[record.id] = item.command.put
             for content in item.source.files:
-                folder.keep_file(content)
-            status: Status = "replaced" if held and held.record else "added"
-            outcomes.append(Outcome(item.source.picture.name, status, record.id, info=item.command.put.info))
+                folder.keep_file(index, content)
+            status: Status = "added" if not (held and held.record) else "replaced" if differs else "unchanged"
+            info = item.command.put.info if differs else None
+            outcomes.append(Outcome(item.source.picture.name, status, record.id, info=info))
         index.record(list(pending.values()))
     return outcomes
 

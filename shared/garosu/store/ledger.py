@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from garosu.errors import DatabaseError
+from garosu.errors import DatabaseError, InputError
 
 _SCHEMA = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value);
@@ -22,7 +22,8 @@ CREATE TABLE captures (
 );
 CREATE INDEX captures_by_image ON captures (image);
 CREATE INDEX captures_by_mask ON captures (mask) WHERE mask IS NOT NULL;
-CREATE INDEX captures_by_segment ON captures (segment);
+CREATE INDEX captures_by_name ON captures (name);
+CREATE INDEX photos_by_building ON captures (sole_building) WHERE sole_building IS NOT NULL;
 CREATE INDEX stale_captures ON captures (id) WHERE stale;
 CREATE TABLE capture_events (id TEXT PRIMARY KEY, event BLOB NOT NULL);
 
@@ -112,3 +113,5 @@ class Ledger:
             yield
         except sqlite3.Error as error:
             raise DatabaseError(f"{self._path}: {error}") from error
+        except UnicodeEncodeError as error:
+            raise InputError(error.object, "is not valid Unicode") from error

@@ -6,14 +6,14 @@ import numpy as np
 
 from garosu.arrays import U8
 from garosu.captures.capture import Capture, Pose
-from garosu.captures.images import Picture
+from garosu.captures.images import Picture, open_picture
 from garosu.errors import InputError
 from garosu.features.local import WORKING_SIDE
 from garosu.search.answer import Answer
 from garosu.search.drawing import draw_match
 from garosu.store.events import CaptureRecord
 from garosu.store.extraction import Source, read_source, stored_source
-from garosu.store.folder import Folder
+from garosu.store.folder import Folder, digest_of
 from garosu.store.index import Index
 from garosu.store.surroundings import surroundings
 
@@ -43,8 +43,14 @@ def panorama_record(index: Index, id_or_name: str) -> CaptureRecord:
 
 
 def panorama_source(folder: Folder, panorama: str | Capture) -> Source:
+    index = folder.index()
     if isinstance(panorama, str):
-        return stored_source(folder, panorama_record(folder.index(), panorama))
+        return stored_source(folder, panorama_record(index, panorama))
+    if panorama.position is None or panorama.heading_deg is None:
+        # The pose of a file that was added from a table is in the database, not in the file.
+        stored = index.captures.panoramas_of_file(digest_of(open_picture(panorama.image).data))
+        if len(stored) == 1:
+            return panorama_source(folder, stored[0])
     return read_source(replace(panorama, building_id=None, mask=None))
 
 

@@ -27,7 +27,7 @@ def refresh(
     folder: Folder,
     index: Index,
     extractor: Callable[[], Extractor],
-    writing: Callable[[], AbstractContextManager[None]],
+    writing: Callable[[], AbstractContextManager[object]],
     on_progress: Progress = no_progress,
 ) -> int:
     """Casts the stale panoramas' rays again, and extracts those that see a difference. Returns how many.

@@ -47,7 +47,9 @@ def _open_successor(folder: Folder, old: Index, extractor: Extractor, tables: by
     path = folder.path / f"index-{generation:x}-{extractor.fingerprint}"
     folder.drop_indexes_but(old.path, path)
     try:
-        return Index(path)
+        new = Index(path)
+        new.repair()
+        return new
     except (DatabaseError, InputError):
         shutil.rmtree(path, ignore_errors=True)
         return Index.create(path, extractor.profile, tables)

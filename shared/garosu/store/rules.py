@@ -13,6 +13,7 @@ from garosu.store.events import (
     CaptureRecord,
     CaptureRemoved,
     Event,
+    is_withdrawn,
     standing,
 )
 
@@ -103,6 +104,27 @@ def wanted(held: HeldCapture | None, record: CaptureRecord, may_replace: bool) -
     return may_replace and (record != held.record or corrected)
 
 
+def with_correction(held: HeldCapture | None, record: CaptureRecord) -> CaptureRecord:
+    """A correction holds while the image and the pose that it corrects do, whatever else a table changes."""
+    if held and (old := held.record) and (old.image, old.pose) == (record.image, record.pose):
+        return replace(record, correction=old.correction)
+    return record
+
+
+def merged(state: BuildingEvent | None, incoming: BuildingEvent) -> BuildingEvent:
+    """Another database's building wins, but takes away no source or edit that it knows nothing of."""
+    if state is None:
+        return incoming
+    ours, theirs = standing(state), standing(incoming)
+    own_shapes = {} if is_withdrawn(state) else ours.shapes
+    others = {source: shape for source, shape in own_shapes.items() if source not in theirs.shapes}
+    put = replace(theirs, shapes=others | theirs.shapes, edits=ours.edits | theirs.edits)
+    if is_withdrawn(incoming) and others:
+        put = replace(put, revision=incoming.revision, shapes=others)
+        return replace(state, revision=put.revision, last=put) if isinstance(state, BuildingRemoved) else put
+    return replace(incoming, last=put) if isinstance(incoming, BuildingRemoved) else put
+
+
 def _apply_to_capture(held: HeldCapture | None, command: CaptureCommand) -> CaptureEvent | None:
     if isinstance(command, RemoveCapture):
         # Also for an id not yet seen: its add may still be on the way.
@@ -125,7 +147,6 @@ def _apply_to_building(state: BuildingEvent | None, command: BuildingCommand) ->
     id_, revision = command.id, command.revision
     removal = state if isinstance(state, BuildingRemoved) else None
     put = replace(standing(state), revision=revision) if state else BuildingPut(id_, revision)
-    is_withdrawn = removal is not None and not removal.by_operator
     match command:
         case RemoveBuilding(at=at):
             if removal:
@@ -134,7 +155,7 @@ def _apply_to_building(state: BuildingEvent | None, command: BuildingCommand) ->
         case RestoreBuilding():
             return put if removal else None
         case ImportBuilding(source=source, shape=shape):
-            if is_withdrawn:
+            if is_withdrawn(state):
                 return replace(put, shapes={source: shape})
             if (old := put.shapes.get(source)) and _is_same(old, shape):
                 return None

@@ -32,7 +32,7 @@ class SegmentFiles:
         self._open: dict[str, Segment] = {}
 
     def stack(self, removed_buildings: Mapping[str, int]) -> Stack:
-        return Stack([_without(part, removed_buildings) for part in self._parts().values()])
+        return Stack([_without(part, removed_buildings) for part in self.parts().values()])
 
     def append(self, puts: Iterable[CapturePut]) -> None:
         self._write(
@@ -57,7 +57,7 @@ class SegmentFiles:
 
     def compact_once(self) -> bool:
         """Rewrites one segment with many dead rows, or merges a few of like size. False if none is due."""
-        parts = self._parts()
+        parts = self.parts()
         names = _due({name: (int(part.alive.sum()), len(part.alive)) for name, part in parts.items()})
         if names:
             self._write(
@@ -97,7 +97,7 @@ class SegmentFiles:
         for capture_id in {row.capture_id for row in rows}:
             self._ledger.run("UPDATE captures SET segment = ? WHERE id = ?", name, capture_id)
 
-    def _parts(self) -> dict[str, Part]:
+    def parts(self) -> dict[str, Part]:
         listed = self._ledger.run("SELECT name, alive FROM segments")
         parts = {name: self._part(name, alive) for name, alive in listed}
         self._open = {name: part.segment for name, part in parts.items()}

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 from garosu.errors import InputError
 from garosu.site.building import RAY_REACH_M, Building
-from garosu.store.events import BuildingEvent, BuildingRemoved, standing
+from garosu.store.events import BuildingEvent, BuildingRemoved, is_withdrawn, standing
+from garosu.store.folder import Folder
 from garosu.store.index import Index
 from garosu.store.rules import ImportBuilding, WithdrawBuilding, apply
 
@@ -25,7 +26,18 @@ class SiteChanges:
     """Of a building that changed. Only those that can see it are extracted again."""
 
 
-def plan_import(
+def import_source(
+    folder: Folder, source: str, buildings: Sequence[Building], is_named: bool, dry_run: bool
+) -> SiteChanges:
+    with folder.writing() as index:
+        revision = index.ledger.counter("revision") + 1 if dry_run else index.next_revision()
+        events, changes = _plan(index, source, buildings, revision, is_named)
+        if not dry_run:
+            index.record(events)
+    return changes
+
+
+def _plan(
     index: Index, source: str, buildings: Sequence[Building], revision: int, is_named: bool
 ) -> tuple[list[BuildingEvent], SiteChanges]:
     """The events that the import makes. Nothing is written."""
@@ -50,16 +62,18 @@ def plan_import(
             changed += building.id in before
             added += building.id not in before
     now = datetime.now(UTC)
-    events += [index.decide(WithdrawBuilding(building_id, revision, source, now)) for building_id in dropped]
-    made = [event for event in events if isinstance(event, BuildingEvent)]
+    withdrawals = [
+        event for id_ in dropped if (event := index.decide(WithdrawBuilding(id_, revision, source, now)))
+    ]
+    made = [event for event in events + withdrawals if isinstance(event, BuildingEvent)]
     unchanged = len(buildings) - added - changed - kept_removed
     in_reach = len(index.disturbed_by(made))
-    return made, SiteChanges(source, added, changed, unchanged, len(dropped), kept_removed, in_reach)
+    return made, SiteChanges(source, added, changed, unchanged, len(withdrawals), kept_removed, in_reach)
 
 
 def _check_same_place(state: BuildingEvent | None, source: str, building: Building) -> None:
     """Tiles that overlap share buildings. Tiles that each count from 1 only share numbers."""
-    if state is None or (isinstance(state, BuildingRemoved) and not state.by_operator):
+    if state is None or is_withdrawn(state):
         return
     for other_source, other in standing(state).shapes.items():
         apart_m = max(map(abs, other.origin.offsets_m(building.origin.lat, building.origin.lon)))

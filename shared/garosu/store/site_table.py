@@ -8,7 +8,7 @@ from garosu.arrays import F64, I64
 from garosu.geo import Position
 from garosu.site.building import RAY_REACH_M, Building
 from garosu.store.codec import decode, decode_event, encode, encode_event
-from garosu.store.events import BuildingEvent, BuildingRemoved, standing
+from garosu.store.events import BuildingEvent, BuildingRemoved, is_withdrawn, standing
 from garosu.store.ledger import Ledger
 
 Box = tuple[float, float, float, float]
@@ -105,7 +105,7 @@ class SiteTable:
             encode_event(event),
         )
         run("DELETE FROM sources WHERE id = ?", event.id)
-        for source in put.shapes if removal is None or removal.by_operator else ():
+        for source in () if is_withdrawn(event) else put.shapes:
             run("INSERT INTO sources VALUES (?, ?)", source, event.id)
         run("DELETE FROM building_boxes WHERE number = ?", number)
         if box := put.shape and reach_box(put.shape):

@@ -1,5 +1,7 @@
 """The buildings that stood around a panorama when it was taken."""
 
+import numpy as np
+
 from garosu.site.building import Building
 from garosu.store.events import BuildingRemoved, CaptureRecord, standing
 from garosu.store.site_table import SiteTable
@@ -14,25 +16,25 @@ def surroundings(site: SiteTable, record: CaptureRecord) -> tuple[list[Building]
     facade would be credited to the building behind it.
     """
     assert record.current_position is not None
-    live, removed = [], []
+    live, ghosts, withdrawn = [], list[Building](), list[Building]()
     for event in site.around(record.current_position):
         shape = standing(event).shape
         assert shape is not None
         if not isinstance(event, BuildingRemoved):
             live.append(shape)
         elif record.captured_at is None or record.captured_at < event.removed_at:
-            removed.append((shape, event.by_operator))
-    ghosts = [shape for shape, by_operator in removed if by_operator or not _is_replaced(shape, live)]
+            (ghosts if event.by_operator else withdrawn).append(shape)
+    ghosts += _not_replaced(withdrawn, live)
     return live + ghosts, {shape.id for shape in ghosts}
 
 
-def _is_replaced(dropped: Building, live: list[Building]) -> bool:
+def _not_replaced(withdrawn: list[Building], live: list[Building]) -> list[Building]:
     """A source that renumbers, splits or merges buildings has demolished nothing."""
+    if not (withdrawn and live):
+        return withdrawn
     import shapely
 
-    footprint = shapely.from_wkb(dropped.footprint)
-    others = shapely.from_wkb([building.footprint for building in live])
-    overlapping = others[shapely.intersects(others, footprint)] if live else []
-    return bool(
-        shapely.area(shapely.intersection(overlapping, footprint)).sum() > _REPLACED_SHARE * footprint.area
-    )
+    old, new = (shapely.from_wkb([building.footprint for building in group]) for group in (withdrawn, live))
+    in_old, in_new = shapely.STRtree(new).query(old, predicate="intersects")
+    covered = np.bincount(in_old, shapely.area(shapely.intersection(old[in_old], new[in_new])), len(old))
+    return [withdrawn[index] for index in np.flatnonzero(covered <= _REPLACED_SHARE * shapely.area(old))]
