@@ -2,6 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from facade_photos import query_photo, reference_photo
+
+import garosu
+from garosu.features.model_files import graph_path
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +14,33 @@ def real_data():
     if not os.environ.get("GAROSU_DATA"):
         pytest.skip("GAROSU_DATA is not set")
     return Path(os.environ["GAROSU_DATA"])
+
+
+@pytest.fixture(scope="session")
+def learned_model():
+    try:
+        return graph_path()
+    except garosu.ModelError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def photo_files(tmp_path_factory):
+    """A folder with `reference-N.jpg` and `query-N.jpg` of six facades."""
+    folder = tmp_path_factory.mktemp("photos")
+    for seed in range(6):
+        (folder / f"reference-{seed}.jpg").write_bytes(reference_photo(seed))
+        (folder / f"query-{seed}.jpg").write_bytes(query_photo(seed))
+    return folder
+
+
+@pytest.fixture
+def db_path(tmp_path):
+    return tmp_path / "db"
+
+
+@pytest.fixture
+def db(db_path):
+    """Empty, with the `fast` profile."""
+    with garosu.create(db_path, "fast") as database:
+        yield database
