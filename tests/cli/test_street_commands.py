@@ -36,7 +36,7 @@ def street(cli, files):
 
 
 def answer(cli):
-    return cli("query", "front.jpg", "--json").lines[0]
+    return cli("query", "front.jpg", "--json", "--min-confidence", 0).lines[0]
 
 
 def test_a_dry_run_makes_no_database(cli, files, db_path):

@@ -22,7 +22,8 @@ def ids(db, selection=Selection()):
 
 
 def named(db, seed):
-    return db.recognize(query_photo(seed)).building_id
+    """The first candidate, whatever its confidence: calibration is not the store's business."""
+    return db.recognize(query_photo(seed), min_confidence=0).building_id
 
 
 def candidates(db, seed):

@@ -112,7 +112,7 @@ def test_a_position_limits_the_search(db):
         db.recognize(query_photo(0)).candidates[0].capture_id
     ]
     assert [c.building_id for c in db.recognize(query_photo(0), position=away).candidates] == ["b1"]
-    assert db.recognize(query_photo(0), position=away, use_gps=False).building_id == "b0"
+    assert db.recognize(query_photo(0), position=away, use_gps=False).candidates[0].building_id == "b0"
 
 
 def test_captures_are_selected_by_collection_date_and_box(db):
