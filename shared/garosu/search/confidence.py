@@ -1,6 +1,6 @@
 """The probability that the first building is the right one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,37 +9,57 @@ from garosu.arrays import F64
 from garosu.search.pooling import Standing
 
 _RIVALS = 4
-_PLAIN_SIMILARITY = 1.8
-"""The learned score of any facade to any other. It stands in for the rivals that a small database lacks."""
+_CROWD = 3
+# What any facade scores against any other. No rival counts for less.
+_PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 1.8
+_NO_RIVAL = 99.0
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """Weights in the log-odds of "this one" against "none of these", and against each rival."""
+    """Weights in the log-odds of "this one" against "none of these", and against each rival.
+
+    The best wrong building scores higher as candidates multiply or grow alike, but so does the crowd just
+    behind it. Weighing the first against that crowd keeps the probability valid at any size.
+    """
 
     geometry: float
+    geometry_crowd: float
     learned: float
-    crowd: float
-    """Of the rivals' learned scores: a photo that resembles everything says little."""
-    candidates: float
-    """Of the logarithm of the number of candidate views, each of which is a chance to match by accident."""
+    learned_crowd: float
+    few_rivals: float
+    """Of each rival short of four: so small a database has no crowd, and lacks most buildings."""
     bias: float
     lead: float
     """Of the lead over a rival. Twins leave each other at one half at best."""
 
     def confidence(self, cues: F64) -> F64:
-        """From (..., 8) rows of `cues_of`."""
-        known = cues[..., :4] @ [self.geometry, self.learned, -self.crowd, -self.candidates] + self.bias
-        return 1 / (1 + np.exp(-known) + np.exp(-self.lead * cues[..., 4:]).sum(axis=-1))
+        """From (..., 9) rows of `cues_of`."""
+        weights = [self.geometry, -self.geometry_crowd, self.learned, -self.learned_crowd, -self.few_rivals]
+        known = cues[..., : len(weights)] @ weights + self.bias
+        return 1 / (1 + np.exp(-known) + np.exp(-self.lead * cues[..., len(weights) :]).sum(axis=-1))
 
 
-def cues_of(standings: Sequence[Standing], candidate_views: int) -> F64:
+# From `benchmarks/calibrate.py`.
+GEOMETRIC = Calibration(4.6,6.7,0,0,.3,-.7,3.5)
+FUSED = Calibration(3,3.6,4.6,5.3,.3,-.7,1.9)
+
+
+def cues_of(standings: Sequence[Standing]) -> F64:
     first, *rivals = standings
-    alike = sorted((rival.learned for rival in rivals), reverse=True)[:2]
-    crowd = np.mean([max(score, _PLAIN_SIMILARITY) for score in [*alike, 0, 0][:2]])
-    leads = [first.score - rival.score for rival in rivals] + [99.0] * _RIVALS
-    return np.array([first.geometry, first.learned, crowd, np.log(candidate_views), *leads[:_RIVALS]])
+    leads = [first.score - rival.score for rival in rivals] + [_NO_RIVAL] * _RIVALS
+    return np.array(
+        [
+            first.geometry,
+            _crowd((rival.geometry for rival in rivals), _PLAIN_GEOMETRY),
+            first.learned,
+            _crowd((rival.learned for rival in rivals), _PLAIN_LEARNED),
+            max(_RIVALS - len(rivals), 0),
+            *leads[:_RIVALS],
+        ]
+    )
 
 
-GEOMETRIC = Calibration(geometry=5, learned=0, crowd=0, candidates=0.3, bias=-3, lead=5)
-FUSED = Calibration(geometry=3, learned=3, crowd=2, candidates=0.2, bias=-4, lead=5)
+def _crowd(scores: Iterable[float], plain: float) -> float:
+    best = sorted(scores, reverse=True)[:_CROWD] or [plain]
+    return sum(max(score, plain) for score in best) / len(best)

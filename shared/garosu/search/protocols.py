@@ -58,8 +58,8 @@ class Describer(Protocol):
 class Retriever(Protocol):
     """An area of None is everywhere. Views with no position are candidates in every area."""
 
-    def count(self, area: Area | None) -> tuple[int, int]:
-        """Candidate views, and those of them that are known to be in the area."""
+    def count(self, area: Area | None) -> int:
+        """Views that are known to be in the area, which those with no position are not."""
         ...
 
     def shortlist(self, query: WordCodes, area: Area | None, length: int) -> list[Hit]: ...

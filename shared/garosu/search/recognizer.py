@@ -1,6 +1,6 @@
 """The cascade: cheap evidence first, and more only while the answer is in doubt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from garosu.arrays import F64
@@ -16,7 +16,7 @@ from garosu.search.pooling import Standing
 from garosu.search.protocols import Area, Describer, Retriever, Verifier
 from garosu.search.stack import VIEWS_PER_BUILDING
 
-SURE = 0.97
+SURE = 0.95
 """At this confidence the cascade stops."""
 
 
@@ -32,6 +32,15 @@ class Verdict:
     timings_ms: dict[str, float]
 
 
+def settle(verdicts: Iterable[Verdict], options: QueryOptions) -> Verdict | None:
+    """The first that is sure, or else the last."""
+    verdict = None
+    for verdict in verdicts:
+        if verdict.confidence >= max(SURE, options.min_confidence):
+            break
+    return verdict
+
+
 @dataclass(frozen=True, slots=True)
 class Recognizer:
     profile: Profile
@@ -40,10 +49,7 @@ class Recognizer:
     verifier: Verifier
 
     def recognize(self, photo: Picture, options: QueryOptions) -> Answer:
-        verdict = None
-        for verdict in self.verdicts(photo, options):
-            if verdict.confidence >= max(SURE, options.min_confidence):
-                break
+        verdict = settle(self.verdicts(photo, options), options)
         if verdict is None:
             return Answer(None, 0.0, (), "geometry", None, {})
         candidates = tuple(
@@ -65,12 +71,12 @@ class Recognizer:
         if inquiry.keypoint_count < FEWEST_KEYPOINTS:
             return
         position = (options.position or photo.metadata.position) if options.use_gps else None
-        for number, (area, views) in enumerate(self._areas(position, options.radius_m)):
+        for number, area in enumerate(self._areas(position, options.radius_m)):
             for stage in self._steps(inquiry, area, options.top):
                 # Once the last stage has run, a wider square is not judged without it.
                 if number == 0 or stage != "geometry":
                     standings = inquiry.standings()
-                    cues = cues_of(standings, views)
+                    cues = cues_of(standings)
                     confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
                     yield Verdict(standings, cues, confidence, stage, area, dict(inquiry.timings_ms))
 
@@ -86,14 +92,13 @@ class Recognizer:
             inquiry.look_again(area)
             yield "second_look"
 
-    def _areas(self, position: Position | None, radius_m: float) -> Iterator[tuple[Area | None, int]]:
-        """Each square that holds more than the last, with its candidates; everywhere, if none holds any."""
+    def _areas(self, position: Position | None, radius_m: float) -> Iterator[Area | None]:
+        """Each square that holds more views than the last; everywhere, if neither holds any."""
         found = 0
         if position:
             for area in (Area(position, radius_m), Area(position, max(radius_m, WIDE_RADIUS_M))):
-                views, near = self.retriever.count(area)
-                if near > found:
+                if (near := self.retriever.count(area)) > found:
                     found = near
-                    yield area, views
-        if not found and (views := self.retriever.count(None)[0]):
-            yield None, views
+                    yield area
+        if not found and self.retriever.count(None):
+            yield None

@@ -41,9 +41,8 @@ class Stack:
             for row in rows.tolist()
         )
 
-    def count(self, area: Area | None) -> tuple[int, int]:
-        rows, near = self._candidates(area)
-        return sum(map(len, rows)), near
+    def count(self, area: Area | None) -> int:
+        return len(self) if area is None else self._candidates(area)[1]
 
     def shortlist(self, query: WordCodes, area: Area | None, length: int) -> list[Hit]:
         slots = word_slots(query)

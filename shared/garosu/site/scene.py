@@ -5,12 +5,17 @@ from functools import cache
 
 import numpy as np
 import shapely
-from embreex import mesh_construction, rtcore, rtcore_scene
 
 from garosu.arrays import F32, I32
 from garosu.captures.capture import Pose
+from garosu.errors import GarosuError
 from garosu.geo import Position
 from garosu.site.building import RAY_REACH_M, Building
+
+try:
+    from embreex import mesh_construction, rtcore, rtcore_scene
+except ImportError as error:
+    raise GarosuError(f"Panoramas need embreex, which has no build for Linux on Arm: {error}") from error
 
 MISS = -1
 

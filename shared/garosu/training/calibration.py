@@ -15,19 +15,21 @@ from garosu.search.protocols import Describer
 from garosu.search.recognizer import Recognizer, Verdict
 from garosu.search.stack import Part, Stack
 
-RIVAL_COUNTS = (2, 20, None)
-"""Other buildings left in the database. None is all of them."""
-ABSENT_WEIGHT = 0.25
-"""So that four photos in five are of a building that the database knows."""
+ABSENT_ODDS = {1: 1.0, 3: 1.0, 20: 0.25, None: 0.25}
+"""That a photo's building is not in the database, by how many buildings are. None is all of them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    rivals: int | None
+    size: int | None
     is_present: bool
     truth: str
     verdicts: list[Verdict]
     """After every stage, sure or not."""
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.is_present else ABSENT_ODDS[self.size]
 
     def is_right(self, verdict: Verdict) -> bool:
         return verdict.standings[0].key.building_id == self.truth
@@ -59,15 +61,16 @@ def cases_of(
     truth, photo = query.building_id, open_picture(query.image)
     describer = _Remembered(recognizer.describer, photo, recognizer.profile.learned)
     neighbours = rng.permutation(sorted(set(look_alikes) - {truth})).tolist()
-    for count in RIVAL_COUNTS:
-        rivals = set(stack.descriptors_by_building()) - {truth} if count is None else set(neighbours[:count])
+    for size in ABSENT_ODDS:
         for is_present in (True, False):
-            kept = rivals | {truth} if is_present else rivals
+            # The same size either way, or counting the buildings would give the answer away.
+            others = neighbours[: size - is_present] if size else stack.descriptors_by_building()
+            kept = {*others, truth} if is_present else {*others} - {truth}
             smaller = Stack(
                 [Part(p.segment, p.alive & [b in kept for b in p.segment.building_ids]) for p in stack.parts]
             )
             asked = Recognizer(recognizer.profile, describer, smaller, smaller)
-            yield Case(count, is_present, truth, list(asked.verdicts(photo, QueryOptions(use_gps=False))))
+            yield Case(size, is_present, truth, list(asked.verdicts(photo, QueryOptions(use_gps=False))))
 
 
 def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Calibration:
@@ -77,7 +80,7 @@ def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Cal
     rows = [(case, verdict) for case in cases for verdict in case.verdicts if verdict.stage in stages]
     cues = np.array([verdict.cues for _, verdict in rows])
     right = np.array([case.is_right(verdict) for case, verdict in rows])
-    weights = np.array([1.0 if case.is_present else ABSENT_WEIGHT for case, _ in rows])
+    weights = np.array([case.weight for case, _ in rows])
 
     def loss(values: F64) -> float:
         confidence = Calibration(*values).confidence(cues).clip(1e-9, 1 - 1e-9)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint install lock bench
+
+demo: $(INSTALLED)
+	$(BIN)/garosu demo
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(INSTALLED): requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --require-hashes --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q shared services
+	touch $@
+
+lock: $(INSTALLED)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+		--no-annotate --extra dev --output-file requirements.lock pyproject.toml
+
+# Needs GAROSU_DATA: see docs/benchmarks.md.
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/recognition.py
+	$(BIN)/python benchmarks/calibrate.py
+	$(BIN)/python benchmarks/amsterdam.py
+	$(BIN)/python benchmarks/panoramas.py
+	$(BIN)/python benchmarks/interfaces.py

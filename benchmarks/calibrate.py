@@ -1,0 +1,90 @@
+"""Fits the weights of `garosu.search.confidence`, and measures the ones that are shipped.
+
+The fit uses two real sets and a synthetic district. A third set and a second district are held out.
+"""
+
+from itertools import pairwise
+
+import harness
+import numpy as np
+
+from garosu.captures.gather import read_queries
+from garosu.features.extractor import Extractor
+from garosu.parallel import map_in_order
+from garosu.search.confidence import FUSED, GEOMETRIC
+from garosu.search.options import QueryOptions
+from garosu.search.recognizer import Recognizer, settle
+from garosu.store.folder import Folder
+from garosu.training.calibration import ABSENT_ODDS, cases_of, fit
+
+FITTED = ("timisoara", "virginia", "district-1")
+HELD_OUT = ("san-francisco", "district-2")
+OPTIONS = QueryOptions()
+
+
+def gather_cases(profile, name):
+    if name.startswith("district"):
+        seed = int(name[-1])
+        database, folder = harness.district_database(profile, seed), harness.district(seed)
+    else:
+        database, folder = harness.real_set(profile, name), harness.data() / "buildings" / name
+    queries = read_queries(folder / "queries.csv")
+    look_alikes = [b.id for b in database.buildings() if b.descriptors and not b.id.startswith("other-")]
+    index = Folder(harness.database_path(profile, name)).index()
+    stack = index.stack()
+    recognizer = Recognizer(index.profile, Extractor(index.profile, index.tables), stack, stack)
+
+    def ask(number):
+        return list(cases_of(queries[number], recognizer, stack, look_alikes, np.random.default_rng(number)))
+
+    return [case for cases in map_in_order(ask, range(len(queries))) for case in cases]
+
+
+def answered(cases, size):
+    """Right and named with the building in; named with it out."""
+    shares = []
+    for is_present in (True, False):
+        settled = [(c, settle(c.verdicts, OPTIONS)) for c in cases if (c.size, c.is_present) == (size, is_present)]
+        named = [v.confidence >= OPTIONS.min_confidence and c.is_right(v) == is_present for c, v in settled]
+        shares.append(f"{np.mean(named):.2f}")
+    return " / ".join(shares)
+
+
+def reliability(cases):
+    verdicts = [settle(case.verdicts, OPTIONS) for case in cases]
+    confidence = np.array([verdict.confidence for verdict in verdicts])
+    right = np.array([case.is_right(verdict) for case, verdict in zip(cases, verdicts, strict=True)])
+    weights = np.array([case.weight for case in cases])
+    bands = [(low < confidence) & (confidence <= high) for low, high in pairwise((0, 0.2, 0.5, 0.8, 0.95, 1))]
+    return [
+        " / ".join(f"{np.average(values[band], weights=weights[band]):.2f}" for values in (confidence, right))
+        for band in bands
+    ]
+
+
+def main():
+    cases = {p: {name: gather_cases(p, name) for name in FITTED + HELD_OUT} for p in ("default", "fast")}
+
+    def pooled(profile, names):
+        return [case for name in names for case in cases[profile][name]]
+
+    print("GEOMETRIC =", fit(pooled("fast", FITTED), ("geometry", "second_look"), GEOMETRIC))
+    print("FUSED =", fit(pooled("default", FITTED), ("learned",), FUSED))
+    harness.print_table(
+        "Shipped weights: right with the building in / named with it taken out",
+        ("profile", "set", *(f"{count or 'all'} buildings" for count in ABSENT_ODDS)),
+        [
+            (profile, name + " (held out)" * (name in HELD_OUT), *(answered(found, n) for n in ABSENT_ODDS))
+            for profile, by_set in cases.items()
+            for name, found in by_set.items()
+        ],
+    )
+    harness.print_table(
+        "Held out: mean confidence / share right",
+        ("profile", "to 0.2", "to 0.5", "to 0.8", "to 0.95", "to 1"),
+        [(profile, *reliability(pooled(profile, HELD_OUT))) for profile in cases],
+    )
+
+
+if __name__ == "__main__":
+    main()

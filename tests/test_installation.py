@@ -1,0 +1,64 @@
+"""Garosu as a user gets it: installed somewhere else, or compiled for another processor."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from facade_photos import query_photo, reference_photo
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def add_and_query(command, folder, **options):
+    for seed in range(3):
+        (folder / f"photos/b{seed}").mkdir(parents=True, exist_ok=True)
+        (folder / f"photos/b{seed}/front.jpg").write_bytes(reference_photo(seed))
+    (folder / "photo.jpg").write_bytes(query_photo(1))
+    run(command, "add", "--db", "db", "--profile", "fast", "photos", cwd=folder, **options)
+    return run(command, "query", "--db", "db", "--json", "photo.jpg", cwd=folder, **options)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_outside_the_checkout_recognises_a_photo(tmp_path, source):
+    if source == "wheel":
+        run(BIN / "uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
+        (package,) = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("this is not a git checkout")
+    run(BIN / "uv", "venv", "--python", sys.executable, tmp_path / "env")
+    lock = ROOT / "requirements.lock"
+    run(BIN / "uv", "pip", "install", "--python", tmp_path / "env", "--constraint", lock, package, cwd=tmp_path)
+
+    first = add_and_query(tmp_path / "env/bin/garosu", tmp_path)
+    assert json.loads(first.stdout)["building_id"] == "b1"
+    assert "Compiling" in first.stderr
+    assert "Compiling" not in add_and_query(tmp_path / "env/bin/garosu", tmp_path).stderr
+
+
+def test_kernels_for_a_processor_with_no_extensions_give_the_same_answer(tmp_path):
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    generic = json.loads(add_and_query(BIN / "garosu", tmp_path / "generic", env=plain).stdout)
+    native = json.loads(add_and_query(BIN / "garosu", tmp_path / "native").stdout)
+    assert generic["building_id"] == native["building_id"] == "b1"
+    assert generic["candidates"][0]["score"] == pytest.approx(native["candidates"][0]["score"], abs=0.05)
+
+
+def test_the_demo_recognises_its_street_and_forgets_a_removed_building(tmp_path):
+    lines = run(BIN / "garosu", "demo", cwd=tmp_path).stdout.splitlines()
+    *before, after = [line.split() for line in lines if line.startswith("  q")]
+    assert len(before) == 12
+    assert sum(shows == answer for _, shows, answer, _ in before) >= 10
+    assert after[2] == "unknown"
+    assert after[1] in run(BIN / "garosu", *lines[-1].split()[1:], cwd=tmp_path).stdout.splitlines()[0]

@@ -1,0 +1,47 @@
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from facade_photos import query_photo, reference_photo
+
+import garosu
+from garosu.search.confidence import FUSED, Calibration
+from garosu.search.pooling import Standing
+from garosu.search.recognizer import Verdict
+from garosu.search.segment import Key
+from garosu.training.calibration import Case, fit
+from garosu.training.fitting import train
+
+
+def test_training_is_seeded_skips_a_bad_file_and_gives_tables_that_recognise(tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for seed in range(10):
+        (photos / f"{seed}.jpg").write_bytes(reference_photo(200 + seed))
+    (photos / "broken.jpg").write_bytes(b"not an image")
+    (tables, skipped), (again, _), (other, _) = (train([photos], seed) for seed in (1, 1, 2))
+    assert tables.to_bytes() == again.to_bytes() != other.to_bytes()
+    assert [error.source for error in skipped] == [str(photos / "broken.jpg")]
+
+    (tmp_path / "own.npz").write_bytes(tables.to_bytes())
+    database = garosu.create(tmp_path / "db", "fast", tables=tmp_path / "own.npz")
+    database.add(garosu.Capture(reference_photo(seed), f"b{seed}") for seed in range(4))
+    assert database.recognize(query_photo(2)).building_id == "b2"
+    assert database.info().fingerprint != garosu.create(tmp_path / "shipped", "fast").info().fingerprint
+
+
+def test_too_few_photos_are_refused(tmp_path):
+    (tmp_path / "one.jpg").write_bytes(reference_photo(0))
+    with pytest.raises(garosu.InputError, match="at least 10"):
+        train([tmp_path])
+
+
+def test_calibration_recovers_planted_weights():
+    rng, planted = np.random.default_rng(0), Calibration(3, 2, 1, 1.5, 0.5, -1, 4)
+    cues = np.hstack([rng.uniform(0, 2, (20_000, 5)), rng.uniform(0, 2, (20_000, 4))])
+    standings = [Standing(Key("a", "", 0), None, 0, 0)]
+    cases = [
+        Case(None, True, "a" if rng.random() < chance else "b", [Verdict(standings, row, 0, "learned", None, {})])
+        for row, chance in zip(cues, planted.confidence(cues), strict=True)
+    ]
+    assert astuple(fit(cases, ["learned"], FUSED)) == pytest.approx(astuple(planted), abs=0.3)
