@@ -55,7 +55,9 @@ def leave_one_out(profile, site, panoramas):
                 photo = cv2.imencode(".jpg", left_out.placed.rgb(*direction)[..., ::-1])[1].tobytes()
                 named = database.recognize(photo).building_id
                 in_view = named in left_out.placed.masks(*direction)
-                counts[is_seen, OUTCOMES[3 if named is None else 0 if named == truth else 1 if in_view else 2]] += 1
+                counts[
+                    is_seen, OUTCOMES[3 if named is None else 0 if named == truth else 1 if in_view else 2]
+                ] += 1
             database.add(left_out.capture)
     return counts
 

@@ -44,7 +44,9 @@ def answered(cases, size):
     """Right and named with the building in; named with it out."""
     shares = []
     for is_present in (True, False):
-        settled = [(c, settle(c.verdicts, OPTIONS)) for c in cases if (c.size, c.is_present) == (size, is_present)]
+        settled = [
+            (c, settle(c.verdicts, OPTIONS)) for c in cases if (c.size, c.is_present) == (size, is_present)
+        ]
         named = [v.confidence >= OPTIONS.min_confidence and c.is_right(v) == is_present for c, v in settled]
         shares.append(f"{np.mean(named):.2f}")
     return " / ".join(shares)

@@ -40,7 +40,8 @@ def real_set(profile, name):
         with garosu.create(database_path(profile, "distractors"), profile) as distractors:
             distractors.add(garosu.gather([buildings / "distractors/references.csv"]))
             distractors.export(archive)
-    garosu.import_database(archive, database_path(profile, name))
+    if not database_path(profile, name).exists():
+        garosu.import_database(archive, database_path(profile, name))
     database = garosu.open(database_path(profile, name))
     database.add(garosu.gather([buildings / name / "references.csv"]))
     return database
@@ -101,4 +102,6 @@ def print_machine():
 
     features = get_host_cpu_features()
     vectors = [name for name in ("avx2", "avx512f", "avxvnni", "avx512vnni", "neon") if features.get(name)]
-    print(f"{get_host_cpu_name()} ({', '.join(vectors)}), {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(
+        f"{get_host_cpu_name()} ({', '.join(vectors)}), {os.cpu_count()} cores, Python {platform.python_version()}"
+    )

@@ -66,7 +66,9 @@ def main():
         Image.fromarray(noisy).save(large_photo, quality=92)
         import pillow_heif
 
-        pillow_heif.from_pillow(Image.fromarray(noisy)).save(heic, quality=50, enc_params={"preset": "ultrafast"})
+        pillow_heif.from_pillow(Image.fromarray(noisy)).save(
+            heic, quality=50, enc_params={"preset": "ultrafast"}
+        )
 
         columns = {}
         for copies in (1, COPIES):

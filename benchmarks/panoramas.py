@@ -23,7 +23,9 @@ def peer(capture):
     """In grey, like `fast`, which also spares it two thirds of its resampling."""
     panorama, sift = cv2.imread(str(capture.image), cv2.IMREAD_GRAYSCALE), cv2.SIFT_create()
     for pitch, yaw in ViewOptions().directions_deg:
-        sift.detectAndCompute(py360convert.e2p(panorama, 60, (yaw + 180) % 360 - 180, pitch, (640, 640)), None)
+        sift.detectAndCompute(
+            py360convert.e2p(panorama, 60, (yaw + 180) % 360 - 180, pitch, (640, 640)), None
+        )
 
 
 def add_times(database, capture, label):
@@ -53,7 +55,9 @@ def against_peer(name, capture, site, scratch):
             with garosu.create(scratch / f"{name} {profile}", profile) as database:
                 database.import_site(site)
                 ours, views = add_times(database, capture, "one")
-            rows.append((name, profile, views, harness.spread(ours), f"{np.median(theirs) / np.median(ours):.1f}x"))
+            rows.append(
+                (name, profile, views, harness.spread(ours), f"{np.median(theirs) / np.median(ours):.1f}x")
+            )
     return rows
 
 
@@ -71,7 +75,9 @@ def growth(capture, site, scratch):
         memory = {}
         long_load = [replace(capture, id=str(number)) for number in range(LONG_LOAD)]
         database.add(long_load, lambda done, _: memory.update({done: working_memory_mb()}))
-        thirds = [max(mb for done, mb in memory.items() if 3 * (done - 1) // LONG_LOAD == n) for n in range(3)]
+        thirds = [
+            max(mb for done, mb in memory.items() if 3 * (done - 1) // LONG_LOAD == n) for n in range(3)
+        ]
 
         cells = (divmod(number, 316) for number in range(LARGE_SITE))
         boxes = [(capture.position, 300 + 20 * x, 20 * y, 315 + 20 * x, 20 * y + 15) for x, y in cells]
@@ -96,7 +102,9 @@ def main():
     with tempfile.TemporaryDirectory(dir=harness.WORK) as folder:
         scratch = Path(folder)
         # Two walls of a street, since the real site has too few buildings to keep 24 views.
-        walls = write_boxes(scratch / "walls.geojson", [(real.position, -80, y, 80, y + 10) for y in (8, -18)])
+        walls = write_boxes(
+            scratch / "walls.geojson", [(real.position, -80, y, 80, y + 10) for y in (8, -18)]
+        )
         harness.print_table(
             "One 8000x4000 panorama on one core, from file to searchable",
             ("panorama", "", "views", "ms: median / mean / p95", "faster"),

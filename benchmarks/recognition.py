@@ -30,7 +30,9 @@ def measure(profile):
             rows.append(row(profile, f"{name}, with GPS", run_trials(database, queries)))
     rows.append(row(profile, "all three", pooled))
     synthetic = read_queries(harness.district(2) / "queries.csv")
-    rows.append(row(profile, "synthetic, with GPS", run_trials(harness.district_database(profile, 2), synthetic)))
+    rows.append(
+        row(profile, "synthetic, with GPS", run_trials(harness.district_database(profile, 2), synthetic))
+    )
     return rows, score(pooled)
 
 
@@ -50,7 +52,16 @@ def run_peer(name):
 def main():
     harness.print_machine()
     ours = {profile: measure(profile) for profile in ("default", "fast")}
-    header = "profile", "set", "recall@1", "recall@5", "answered", "wrong", "settled by geometry", "strangers named"
+    header = (
+        "profile",
+        "set",
+        "recall@1",
+        "recall@5",
+        "answered",
+        "wrong",
+        "settled by geometry",
+        "strangers named",
+    )
     harness.print_table("Accuracy", header, [row for rows, _ in ours.values() for row in rows])
 
     peers = {name: run_peer(name) for name in PEERS} if os.environ.get("GAROSU_PEERS") else {}
@@ -60,12 +71,23 @@ def main():
             s.recall_at_1,
             s.answered,
             f"{s.median_ms:.1f} / {s.mean_ms:.1f} / {s.p95_ms:.1f}",
-            *(f"{p['median_ms'] / s.median_ms:.1f}x / {p['mean_ms'] / s.mean_ms:.1f}x" for p in peers.values()),
+            *(
+                f"{p['median_ms'] / s.median_ms:.1f}x / {p['mean_ms'] / s.mean_ms:.1f}x"
+                for p in peers.values()
+            ),
         )
         for profile, (_, s) in ours.items()
     ]
     for name, p in peers.items():
-        rows.append((name, p["recall@1"], p["answered"], f"{p['median_ms']:.0f} / {p['mean_ms']:.0f}", *[""] * len(peers)))
+        rows.append(
+            (
+                name,
+                p["recall@1"],
+                p["answered"],
+                f"{p['median_ms']:.0f} / {p['mean_ms']:.0f}",
+                *[""] * len(peers),
+            )
+        )
     header = "", "recall@1", "answered", "ms: median / mean / p95", *(f"against {name}" for name in peers)
     harness.print_table("One core, from JPEG file to answer", header, rows)
 

@@ -39,7 +39,17 @@ def test_an_installation_outside_the_checkout_recognises_a_photo(tmp_path, sourc
         pytest.skip("this is not a git checkout")
     run(BIN / "uv", "venv", "--python", sys.executable, tmp_path / "env")
     lock = ROOT / "requirements.lock"
-    run(BIN / "uv", "pip", "install", "--python", tmp_path / "env", "--constraint", lock, package, cwd=tmp_path)
+    run(
+        BIN / "uv",
+        "pip",
+        "install",
+        "--python",
+        tmp_path / "env",
+        "--constraint",
+        lock,
+        package,
+        cwd=tmp_path,
+    )
 
     first = add_and_query(tmp_path / "env/bin/garosu", tmp_path)
     assert json.loads(first.stdout)["building_id"] == "b1"

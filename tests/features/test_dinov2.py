@@ -53,7 +53,9 @@ def test_other_weights_under_the_right_name_are_refused(tmp_path):
         model_files.load_weights(tmp_path)
 
 
-@pytest.mark.parametrize(("shape", "grid"), [((240, 320), (12, 16)), ((320, 180), (18, 10)), ((1, 320), (1, 192))])
+@pytest.mark.parametrize(
+    ("shape", "grid"), [((240, 320), (12, 16)), ((320, 180), (18, 10)), ((1, 320), (1, 192))]
+)
 def test_an_image_keeps_its_proportions(model, shape, grid):
     assert model.tokens(np.zeros((*shape, 3), np.uint8)).patches.shape == (*grid, 384)
 

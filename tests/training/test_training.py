@@ -41,7 +41,12 @@ def test_calibration_recovers_planted_weights():
     cues = np.hstack([rng.uniform(0, 2, (20_000, 5)), rng.uniform(0, 2, (20_000, 4))])
     standings = [Standing(Key("a", "", 0), None, 0, 0)]
     cases = [
-        Case(None, True, "a" if rng.random() < chance else "b", [Verdict(standings, row, 0, "learned", None, {})])
+        Case(
+            None,
+            True,
+            "a" if rng.random() < chance else "b",
+            [Verdict(standings, row, 0, "learned", None, {})],
+        )
         for row, chance in zip(cues, planted.confidence(cues), strict=True)
     ]
     assert astuple(fit(cases, ["learned"], FUSED)) == pytest.approx(astuple(planted), abs=0.3)

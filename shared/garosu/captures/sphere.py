@@ -15,6 +15,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from garosu.arrays import F32, Bools
+from garosu.kernels import kernel
 
 _OUTSIDE = -8.0
 
@@ -132,7 +133,7 @@ def _locate(rays: F32, rotation: ArrayLike, crop: Crop, width: int, height: int)
     return points
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _project(rays: F32, rotation: F32, frame: F32, x: F32, y: F32) -> None:
     left, top, span_x, span_y, width, height = frame
     (r00, r01, r02), (r10, r11, r12), (r20, r21, r22) = rotation[0], rotation[1], rotation[2]

@@ -13,7 +13,9 @@ RESIDUAL_WORDS = 2
 MAX_KEYPOINTS = 4096
 COVERAGE_SIDE = 32
 
-VLAD_CENTRES = 32
+VOCABULARIES, CENTRES_EACH = 2, 32
+"""Two clusterings of the tokens, so that the luck of one matters less."""
+VLAD_CENTRES = VOCABULARIES * CENTRES_EACH
 LEARNED_SHAPE = (VLAD_CENTRES + 4, 6)
 """Rows of 384 bits: one for each centre, all zero where no token fell, then four for the class token."""
 

@@ -21,7 +21,7 @@ from garosu.features.descriptor import (
     LocalCodes,
 )
 from garosu.features.dinov2 import Dinov2
-from garosu.features.learned import learned_code
+from garosu.features.learned import close_up, learned_code
 from garosu.features.local import WORKING_SIDE, Blobs
 from garosu.features.looks import other_looks
 from garosu.features.model_files import graph_path
@@ -72,6 +72,9 @@ class Extractor:
         """One descriptor for each building with keypoints. A mask of None stands for the whole view."""
         blobs = Blobs(gray)
         tokens = None if rgb is None else self._model().tokens(rgb)
+        # Panoramas see a building from many distances. A lone photo has to stand for them all.
+        is_photo = all(mask is None for mask in masks.values())
+        closer = self._model().tokens(close_up(rgb)) if rgb is not None and is_photo else None
         descriptors = []
         for building_id, mask in masks.items():
             points, sift = blobs.select(mask)
@@ -87,7 +90,7 @@ class Extractor:
                     features.words,
                     _coverage(mask),
                     np.rint(depths_m * DEPTH_UNITS_PER_M).astype(np.uint16),
-                    learned_code(tokens, self._tables, mask) if tokens else None,
+                    learned_code(tokens, self._tables, mask, closer) if tokens else None,
                 )
             )
         return descriptors

@@ -11,7 +11,7 @@ import numpy as np
 from garosu.arrays import F32
 from garosu.captures.files import open_file
 from garosu.errors import InputError
-from garosu.features.descriptor import LEARNED_SHAPE, VLAD_CENTRES
+from garosu.features.descriptor import CENTRES_EACH, LEARNED_SHAPE, VLAD_CENTRES, VOCABULARIES
 
 WORDS_PER_HALF = 128
 TOKEN_WIDTH = 384
@@ -23,7 +23,7 @@ _SHAPES = {
     "sift_projection": (128, 128),
     "tertiles": (2, 128),
     "half_words": (2, WORDS_PER_HALF, 64),
-    "token_centres": (VLAD_CENTRES, TOKEN_WIDTH),
+    "token_centres": (VOCABULARIES, CENTRES_EACH, TOKEN_WIDTH),
     "token_projection": (TOKEN_WIDTH, TOKEN_WIDTH),
     "class_mean": (TOKEN_WIDTH,),
     "class_projection": (TOKEN_WIDTH, CLASS_BITS),

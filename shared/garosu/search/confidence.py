@@ -41,8 +41,18 @@ class Calibration:
 
 
 # From `benchmarks/calibrate.py`.
-GEOMETRIC = Calibration(4.6,6.7,0,0,.3,-.7,3.5)
-FUSED = Calibration(3,3.6,4.6,5.3,.3,-.7,1.9)
+GEOMETRIC = Calibration(
+    geometry=2.9, geometry_crowd=4.1, learned=0.0, learned_crowd=0.0, few_rivals=0.3, bias=-0.98, lead=4.73
+)
+FUSED = Calibration(
+    geometry=1.86,
+    geometry_crowd=1.59,
+    learned=2.97,
+    learned_crowd=3.96,
+    few_rivals=1.02,
+    bias=0.18,
+    lead=7.68,
+)
 
 
 def cues_of(standings: Sequence[Standing]) -> F64:

@@ -16,7 +16,7 @@ from garosu.search.pooling import Standing
 from garosu.search.protocols import Area, Describer, Retriever, Verifier
 from garosu.search.stack import VIEWS_PER_BUILDING
 
-SURE = 0.95
+SURE = 0.9
 """At this confidence the cascade stops."""
 
 

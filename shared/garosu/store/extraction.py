@@ -115,7 +115,7 @@ def _describe_photo(source: Source, extractor: Extractor) -> list[Descriptor]:
     else:
         assert building_id is not None
         masks = {building_id: None}
-    rgb = picture.rgb(COLOUR_SIDE) if extractor.profile.learned else None
+    rgb = picture.rgb(WORKING_SIDE) if extractor.profile.learned else None
     if descriptors := extractor.describe_view(0, gray, rgb, masks):
         return descriptors
     raise InputError(picture.name, "has no detail to recognise a building by: it is blank, or far too small")

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from garosu.arrays import F32, I32, U8, U32
+from garosu.kernels import kernel
 from garosu.synthetic.canvas import Canvas
 
 SKY = 0
@@ -72,7 +73,7 @@ class Lighting(NamedTuple):
     camera_height_m: float
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def shade(
     rays: F32, hits: I32, surfaces: Surfaces, atlas: Atlas, lighting: Lighting, pixel_rad: float, rgb: U8
 ) -> None:

@@ -12,7 +12,7 @@ from garosu.captures.folders import images_under
 from garosu.captures.images import open_picture
 from garosu.errors import GarosuError, InputError
 from garosu.features.codes import project
-from garosu.features.descriptor import VLAD_CENTRES
+from garosu.features.descriptor import CENTRES_EACH, VOCABULARIES
 from garosu.features.dinov2 import Dinov2
 from garosu.features.extractor import COLOUR_SIDE
 from garosu.features.learned import nearest_centres
@@ -97,8 +97,8 @@ def _fit(samples: Sequence[_Sample], rng: np.random.Generator) -> Tables:
     projected = project(sift, sift_mean, sift_projection)
 
     patches = np.vstack([sample.patches for sample in samples])
-    centres = _centres(patches, VLAD_CENTRES, rng)
-    variances, axes = _principal_axes(patches - centres[nearest_centres(patches, centres)])
+    centres = np.stack([_centres(patches, CENTRES_EACH, rng) for _ in range(VOCABULARIES)])
+    variances, axes = _principal_axes(patches - centres[0, nearest_centres(patches, centres[0])])
     whitening = axes * (variances / variances.mean() + 0.1) ** -_TOKEN_WHITENING
     return Tables(
         sift_mean,
