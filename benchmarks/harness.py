@@ -100,8 +100,6 @@ def print_table(title, header, rows):
 def print_machine():
     from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-    features = get_host_cpu_features()
+    features, python = get_host_cpu_features(), platform.python_version()
     vectors = [name for name in ("avx2", "avx512f", "avxvnni", "avx512vnni", "neon") if features.get(name)]
-    print(
-        f"{get_host_cpu_name()} ({', '.join(vectors)}), {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(f"{get_host_cpu_name()} ({', '.join(vectors)}), {os.cpu_count()} cores, Python {python}")

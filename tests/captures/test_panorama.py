@@ -46,8 +46,8 @@ def test_a_tagged_partial_sphere_may_have_any_shape():
     assert resolve_pose(Capture("a", position=HERE, heading_deg=5), picture).heading_deg == 5
 
 
-def test_resolving_poses_loads_neither_embree_nor_numba():
-    check = "import sys, garosu.captures.panorama; print({'embreex', 'numba'} & set(sys.modules))"
+def test_importing_garosu_loads_nothing_that_a_query_can_do_without():
+    check = "import sys, garosu; print({'embreex', 'shapely', 'pyproj', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
 
 

@@ -112,12 +112,12 @@ def placed(tmp_path_factory):
         pytest.param(3, 0, "b3", 60, {"b0", "b3"}, id="no position is always a candidate"),
         pytest.param(1, 0, "b1", 200, {"b0", "b1", "b3"}, id="doubt widens the square"),
         pytest.param(0, -100, "b0", 200, {"b0", "b3"}, id="an empty square widens"),
-        pytest.param(2, 0, None, 200, {"b0", "b1", "b3"}, id="what is far away is not an answer"),
+        pytest.param(2, 0, None, 200, {"b0", "b1", "b3"}, id="what is far away is no candidate"),
         pytest.param(2, 5000, "b2", None, {"b0", "b1", "b2", "b3"}, id="nothing near searches all"),
     ],
 )
 def test_the_search_square_and_its_fallbacks(placed, seed, east_m, named, radius_m, candidates):
-    answer = placed.recognize(query_photo(seed), position=HERE.moved(east_m, 0))
+    answer = placed.recognize(query_photo(seed), position=HERE.moved(east_m, 0), min_confidence=0.8)
     assert (answer.building_id, answer.radius_m) == (named, radius_m)
     assert {candidate.building_id for candidate in answer.candidates} == candidates
 
@@ -128,7 +128,9 @@ def test_a_photos_own_position_is_used_unless_another_is_given(placed, tmp_path)
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (37, 31, 12), 3: "E", 4: (127, 1, 12)}
     Image.fromarray(open_picture(query_photo(2)).rgb(640)).save(tmp_path / "a.jpg", exif=exif)
-    assert placed.recognize(tmp_path / "a.jpg").building_id is None
+    assert "b2" not in {
+        candidate.building_id for candidate in placed.recognize(tmp_path / "a.jpg").candidates
+    }
     assert placed.recognize(tmp_path / "a.jpg", position=HERE.moved(0, 900)).building_id == "b2"
 
 

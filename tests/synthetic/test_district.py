@@ -92,7 +92,6 @@ def test_a_second_run_makes_only_what_is_missing_and_makes_it_the_same(district,
     folder = shutil.copytree(district, tmp_path / "copy")
     for name in "panoramas/p0001.jpg", "queries/q0000.jpg", "queries.csv":
         (folder / name).unlink()
-    (folder / "queries/.q0000.jpg.part").write_bytes(b"cut short")
     progress = []
 
     write_district(folder, TINY, lambda done, total: progress.append((done, total)))

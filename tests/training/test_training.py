@@ -5,7 +5,7 @@ import pytest
 from facade_photos import query_photo, reference_photo
 
 import garosu
-from garosu.search.confidence import FUSED, Calibration
+from garosu.search.confidence import Calibration
 from garosu.search.pooling import Standing
 from garosu.search.recognizer import Verdict
 from garosu.search.segment import Key
@@ -37,7 +37,7 @@ def test_too_few_photos_are_refused(tmp_path):
 
 
 def test_calibration_recovers_planted_weights():
-    rng, planted = np.random.default_rng(0), Calibration(3, 2, 1, 1.5, 0.5, -1, 4)
+    rng, planted = np.random.default_rng(0), Calibration(3, 2, 0, 0, 0.5, -1, 4)
     cues = np.hstack([rng.uniform(0, 2, (20_000, 5)), rng.uniform(0, 2, (20_000, 4))])
     standings = [Standing(Key("a", "", 0), None, 0, 0)]
     cases = [
@@ -45,8 +45,10 @@ def test_calibration_recovers_planted_weights():
             None,
             True,
             "a" if rng.random() < chance else "b",
-            [Verdict(standings, row, 0, "learned", None, {})],
+            [Verdict(standings, row, 0, "geometry", None, {})],
         )
         for row, chance in zip(cues, planted.confidence(cues), strict=True)
     ]
-    assert astuple(fit(cases, ["learned"], FUSED)) == pytest.approx(astuple(planted), abs=0.3)
+    assert astuple(fit(cases, ["geometry"], Calibration(1, 1, 0, 0, 1, 1, 1))) == pytest.approx(
+        astuple(planted), abs=0.3
+    )

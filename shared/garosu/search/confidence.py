@@ -10,6 +10,8 @@ from garosu.search.pooling import Standing
 
 _RIVALS = 4
 _CROWD = 3
+_LEADS = 5
+"""Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
 _PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 1.8
 _NO_RIVAL = 99.0
@@ -33,11 +35,15 @@ class Calibration:
     lead: float
     """Of the lead over a rival. Twins leave each other at one half at best."""
 
+    def odds(self, cues: F64) -> F64:
+        weights = [self.geometry, -self.geometry_crowd, self.learned, -self.learned_crowd, -self.few_rivals]
+        return np.exp(cues[..., :_LEADS] @ weights + self.bias)
+
     def confidence(self, cues: F64) -> F64:
         """From (..., 9) rows of `cues_of`."""
-        weights = [self.geometry, -self.geometry_crowd, self.learned, -self.learned_crowd, -self.few_rivals]
-        known = cues[..., : len(weights)] @ weights + self.bias
-        return 1 / (1 + np.exp(-known) + np.exp(-self.lead * cues[..., len(weights) :]).sum(axis=-1))
+        # A good match stands by itself, even where every building looks alike to the model.
+        odds = self.odds(cues) + (GEOMETRIC.odds(cues) if self.learned else 0)
+        return 1 / (1 + 1 / odds + np.exp(-self.lead * cues[..., _LEADS:]).sum(axis=-1))
 
 
 # From `benchmarks/calibrate.py`.
@@ -45,13 +51,13 @@ GEOMETRIC = Calibration(
     geometry=2.9, geometry_crowd=4.1, learned=0.0, learned_crowd=0.0, few_rivals=0.3, bias=-0.98, lead=4.73
 )
 FUSED = Calibration(
-    geometry=1.86,
-    geometry_crowd=1.59,
-    learned=2.97,
-    learned_crowd=3.96,
-    few_rivals=1.02,
-    bias=0.18,
-    lead=7.68,
+    geometry=0.0,
+    geometry_crowd=3.98,
+    learned=5.54,
+    learned_crowd=5.62,
+    few_rivals=1.53,
+    bias=-1.65,
+    lead=2.48,
 )
 
 

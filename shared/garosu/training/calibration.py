@@ -1,7 +1,7 @@
 """Fits the confidence on look-alikes: each query is asked with its building, and again without it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 
 import numpy as np
 
@@ -86,6 +86,6 @@ def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Cal
         confidence = Calibration(*values).confidence(cues).clip(1e-9, 1 - 1e-9)
         return -float(np.average(np.log(np.where(right, confidence, 1 - confidence)), weights=weights))
 
-    bounds = [(0, 0) if value == 0 else (0, 50) if value > 0 else (-50, 50) for value in astuple(start)]
+    bounds = [(-50 if name == "bias" else 0, 50 if value else 0) for name, value in asdict(start).items()]
     found = minimize(loss, np.array(astuple(start), float), bounds=bounds)
     return Calibration(*np.round(found.x, 2).tolist())
