@@ -53,7 +53,7 @@ def create(
     tables: Location | None = None,
     model: Location | None = None,
 ) -> "Database":
-    """Makes a database, or opens the one that is there if it agrees with what is asked for."""
+    """Makes a database, or opens the one that is there if it is empty or is what is asked for."""
     path, chosen, content = checked_path(location), profile_named(profile or "default"), read_tables(tables)
     database = _open_or_make(path, chosen, content, model)
     database._expect(chosen if profile else None, content if tables else None)
@@ -191,9 +191,9 @@ class Database:
         name = file.name if source is None else source
         check_label(file.name, "source", name)
         changes = import_source(self._folder, name, file.buildings, source is not None, dry_run)
-        extracted = 0 if dry_run else self._refresh(on_progress)
+        extracted = [] if dry_run else self._refresh(on_progress)
         counts = file.defaulted_heights, file.derived_ids, file.hiding_nothing
-        return SiteReport(changes, file.crs, *counts, file.skipped, extracted)
+        return SiteReport(changes, file.crs, *counts, file.skipped, len(extracted), extracted)
 
     def buildings(self) -> list[BuildingInfo]:
         """Those of the site, removed ones too, and those known only from photos."""
@@ -228,18 +228,24 @@ class Database:
         """Extracts every capture again. Queries and writes go on meanwhile, and a second call resumes."""
         index = self._folder.index()
         content = read_tables(tables) if tables else index.tables
-        extractor = Extractor(profile_named(profile) if profile else index.profile, content, self._model)
-        reindex(self._folder, extractor, content, on_progress)
+        self._reindex(profile_named(profile) if profile else index.profile, content, on_progress)
+
+    def _reindex(self, profile: Profile, tables: bytes, on_progress: Progress) -> None:
+        reindex(self._folder, Extractor(profile, tables, self._model), tables, on_progress)
 
     def _expect(self, profile: Profile | None, tables: bytes | None) -> None:
         index = self._folder.index()
         has_profile = profile in (None, index.profile)
-        if not has_profile or (tables and tables != index.tables):
-            difference = "other tables" if has_profile else "another profile"
+        if has_profile and tables in (None, index.tables):
+            return
+        if any(index.captures.infos(Selection())):
+            difference, flag = ("other tables", "tables") if has_profile else ("another profile", "profile")
             raise DatabaseError(
-                f"{self._folder.path}: a database with {difference} "
-                f"is already here ({index.profile.name}); `garosu reindex` changes them"
+                f"{self._folder.path}: a database with {difference} is already here "
+                f"({index.profile.name}); convert it with `garosu reindex --{flag}`"
             )
+        # With no captures, there is nothing to convert.
+        self._reindex(profile or index.profile, tables or index.tables, no_progress)
 
     def _import(self, archive: Archive, on_progress: Progress) -> list[Outcome]:
         folder = self._folder
@@ -249,7 +255,7 @@ class Database:
         self._refresh(on_progress)
         return outcomes
 
-    def _refresh(self, on_progress: Progress) -> int:
+    def _refresh(self, on_progress: Progress) -> list[CaptureInfo]:
         folder = self._folder
         return folder.on_current_index(
             lambda index: refresh(

@@ -32,6 +32,7 @@ MISTAKES = {
     "remove --capture a --building b0": "give --capture",
     "remove --capture nothing": "no such capture",
     "remove --capture \udcff": "not valid Unicode",
+    "remove --collection nothing": "not in the database",
     "remove --building nothing": "not in the database",
     "remove --bbox 1,2,3": "four numbers",
     "remove --bbox 3,1,2,2": "west,south,east,north",

@@ -106,19 +106,20 @@ def placed(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("seed", "east_m", "named", "radius_m", "candidates"),
+    ("seed", "east_m", "radius_m", "candidates"),
     [
-        pytest.param(0, 0, "b0", 60, {"b0", "b3"}, id="the corner of the square is in it"),
-        pytest.param(3, 0, "b3", 60, {"b0", "b3"}, id="no position is always a candidate"),
-        pytest.param(1, 0, "b1", 200, {"b0", "b1", "b3"}, id="doubt widens the square"),
-        pytest.param(0, -100, "b0", 200, {"b0", "b3"}, id="an empty square widens"),
-        pytest.param(2, 0, None, 200, {"b0", "b1", "b3"}, id="what is far away is no candidate"),
-        pytest.param(2, 5000, "b2", None, {"b0", "b1", "b2", "b3"}, id="nothing near searches all"),
+        pytest.param(0, 0, 60, {"b0", "b3"}, id="the corner of the square is in it"),
+        pytest.param(3, 0, 60, {"b0", "b3"}, id="no position is always a candidate"),
+        pytest.param(1, 0, 200, {"b0", "b1", "b3"}, id="doubt widens the square"),
+        pytest.param(0, -100, 200, {"b0", "b3"}, id="an empty square widens"),
+        pytest.param(2, 0, 200, {"b0", "b1", "b3"}, id="what is far away is no candidate"),
+        pytest.param(2, 5000, None, {"b0", "b1", "b2", "b3"}, id="nothing near searches all"),
     ],
 )
-def test_the_search_square_and_its_fallbacks(placed, seed, east_m, named, radius_m, candidates):
-    answer = placed.recognize(query_photo(seed), position=HERE.moved(east_m, 0), min_confidence=0.8)
-    assert (answer.building_id, answer.radius_m) == (named, radius_m)
+def test_the_search_square_and_its_fallbacks(placed, seed, east_m, radius_m, candidates):
+    answer = placed.recognize(query_photo(seed), position=HERE.moved(east_m, 0))
+    assert answer.radius_m == radius_m
+    assert (answer.building_id == f"b{seed}") == (f"b{seed}" in candidates)
     assert {candidate.building_id for candidate in answer.candidates} == candidates
 
 

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import cv2
 import numpy as np
@@ -156,6 +156,29 @@ def test_a_photo_added_after_its_buildings_removal_is_answered(db):
 def test_a_database_is_not_made_among_other_files_or_over_another_profile(db, db_path, tmp_path):
     with pytest.raises(DatabaseError, match="not empty"):
         garosu.create(tmp_path, "fast")
+    garosu.open(db_path).add(garosu.Capture(reference_photo(0), "b0"))
     with pytest.raises(DatabaseError, match="another profile"):
         garosu.create(db_path, "default")
     assert garosu.create(db_path).info().profile == "fast"
+
+
+def test_a_database_without_captures_takes_the_profile_that_is_asked_for(tmp_path, learned_model):
+    garosu.create(tmp_path, "default").add(garosu.Capture(b"not an image", "a"))
+    assert garosu.create(tmp_path, "fast").info().profile == "fast"
+
+
+def test_a_wrong_model_folder_is_refused_even_when_the_graph_is_cached(tmp_path, learned_model):
+    with pytest.raises(garosu.ModelError, match="is missing"):
+        garosu.create(tmp_path / "db", model=tmp_path / "typo")
+
+
+def test_a_path_a_stem_and_a_date_are_taken_as_people_write_them(tmp_path):
+    (tmp_path / "hall.front.jpg").write_bytes(reference_photo(0))
+    options = garosu.GatherOptions(building_id="hall", captured_at=datetime(2025, 6, 1, tzinfo=UTC))
+    database = garosu.create(tmp_path / "db", "fast")
+    database.add(garosu.gather(str(tmp_path / "hall.front.jpg"), options))
+    assert database.capture("hall.front").record.name == "hall.front.jpg"
+    with pytest.raises(garosu.InputError, match="no such capture"):
+        database.capture("hall")
+    for before, count in ((date(2025, 6, 1), 0), (date(2025, 6, 2), 1), ("2025-06-01T00:00:01", 1)):
+        assert len(database.captures(garosu.Selection(before=before))) == count

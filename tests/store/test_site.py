@@ -26,7 +26,8 @@ def standing(db):
 def test_a_panorama_added_before_its_buildings_gains_descriptors_when_they_arrive(db):
     (outcome,) = db.add(panorama())
     assert (outcome.status, outcome.info.descriptor_count) == ("added", 0)
-    assert db.import_site(site()).panoramas_extracted == 1
+    (extracted,) = db.import_site(site()).extracted
+    assert extracted.views_kept > 0
     assert [named(db, FRONT), named(db, OPPOSITE)] == ["front", "opposite"]
 
 

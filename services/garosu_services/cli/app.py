@@ -1,12 +1,13 @@
 """Puts the commands together, and turns Garosu's errors into messages."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from garosu import GarosuError
 from garosu_services.cli import captures, databases, demo, panoramas, queries, site, tools
-from garosu_services.cli.console import announce_compiling, complain, escape_what_cannot_be_printed
+from garosu_services.cli.console import announce_compiling, complain, escape_what_cannot_be_printed, say
 
 app = typer.Typer(
     help="Photograph a building, and Garosu tells you which one it is.",
@@ -15,6 +16,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"garosu {version('garosu')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(databases.init)
 app.command()(captures.add)
 app.command()(queries.query)

@@ -74,14 +74,19 @@ def _say_outcomes(outcomes: Sequence[Outcome]) -> None:
     notes: dict[str, list[str | None]] = {
         "error": [o.reason for o in outcomes if o.status == "failed"],
         "skipped": [o.reason for o in outcomes if o.status == "skipped"],
-        "no views": [f"{o.image}: {o.info.note}" for o in outcomes if o.info and o.info.note],
+        "note": [o.reason for o in outcomes if o.status == "replaced" and o.reason],
     }
     for kind, lines in notes.items():
         complain_of_some(kind, lines)
     counts = Counter(outcome.status for outcome in outcomes)
     parts = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
     say(f"{counted(len(outcomes), 'capture')}{': ' if parts else ''}{parts}")
-    if cut := [outcome.info for outcome in outcomes if outcome.info and outcome.info.record.pose]:
+    say_views([outcome.info for outcome in outcomes if outcome.info and outcome.info.record.pose])
+
+
+def say_views(cut: Sequence[CaptureInfo]) -> None:
+    complain_of_some("no views", [f"{info.record.name}: {info.note}" for info in cut if info.note])
+    if cut:
         kept, dropped = sum(info.views_kept for info in cut), sum(info.views_dropped for info in cut)
         buildings = {building for info in cut for building in info.building_ids}
         say(f"{counted(kept, 'view')} kept and {dropped:,} dropped, of {counted(len(buildings), 'building')}")
@@ -110,6 +115,8 @@ def remove(
         else:
             removed = database.remove_captures(capture or selection, dry_run=dry_run)
             say(f"{verb} {counted(len(removed), 'capture')}")
+            if dry_run and removed:
+                _list_captures([database.capture(capture_id) for capture_id in removed], as_json=False)
 
 
 def list_contents(

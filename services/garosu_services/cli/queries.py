@@ -91,7 +91,9 @@ def _drawing_paths(draw: Path | None, images: list[str]) -> list[Path]:
 
 
 def _say_answer(image: str, answer: Answer) -> None:
-    say(f"{image}: {answer.building_id or 'unknown'} (confidence {answer.confidence:.2f})")
+    limited = answer.building_id is None and answer.radius_m
+    hint = f"; searched within {answer.radius_m:g} m, and --no-gps searches everywhere" if limited else ""
+    say(f"{image}: {answer.building_id or 'unknown'} (confidence {answer.confidence:.2f}){hint}")
     say_table(
         (
             f"  {rank}.",
@@ -117,8 +119,14 @@ def evaluate(
     listed = read_queries(queries)
     with garosu.open(db, model=model) as database, progress("Recognising") as on_progress:
         scores = score(run_trials(database, listed, not no_gps, radius, min_confidence, on_progress))
+        known = {building.id for building in database.buildings() if building.descriptors}
+    if absent := [q.building_id for q in listed if q.building_id and q.building_id not in known]:
+        complain(
+            f"note: {len(absent):,} of the queries show buildings with no views here, such as {absent[0]}"
+        )
     if as_json:
-        say_json({name.replace("_at_", "@"): value for name, value in asdict(scores).items()})
+        fields = asdict(scores).items()
+        say_json({k.replace("_at_", "@"): round(v, 4) if isinstance(v, float) else v for k, v in fields})
     else:
         say_scores(scores)
     for error in scores.errors:
@@ -136,7 +144,7 @@ def say_scores(scores: Scores) -> None:
         '"unknown"': scores.unknown,
         "settled by geometry": scores.settled_by_geometry,
     }
-    rows = [("queries", f"{scores.queries:,}")]
+    rows = [("queries", f"{scores.queries:,}")] if scores.queries else []
     rows += [(name, f"{share:.3f}") for name, share in shares.items() if share is not None]
     if scores.strangers:
         rows.append(("strangers given a building", f"{scores.strangers_answered} of {scores.strangers}"))

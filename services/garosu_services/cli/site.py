@@ -12,6 +12,7 @@ from garosu import SiteOptions
 from garosu.store.folder import checked_path, is_database
 from garosu.store.reports import SiteReport
 from garosu_services.cli import flags
+from garosu_services.cli.captures import say_views
 from garosu_services.cli.console import complain_of_some, counted, progress, say, say_json
 
 app = Typer(help="The model of the buildings.", no_args_is_help=True, rich_markup_mode=None)
@@ -82,6 +83,7 @@ def _say_report(report: SiteReport, default_height_m: float, dry_run: bool) -> N
         say(f"Dry run: nothing changed. {counted(changes.panoramas_in_reach, 'panorama')} would be checked")
     elif changes.panoramas_in_reach or report.panoramas_extracted:
         say(f"  {counted(report.panoramas_extracted, 'panorama')} extracted again")
+        say_views(report.extracted)
 
 
 @app.command()
@@ -90,7 +92,7 @@ def edit(
     facts: Annotated[list[str], Argument(metavar="NAME=VALUE...", show_default=False)],
     db: flags.Db,
 ) -> None:
-    """Set a building's name, address, url or any other fact. Edits outlast imports; NAME= clears one."""
+    """Set a building's name, address, url or any other fact. Its shape stays. NAME= clears a fact."""
     with garosu.open(db) as database:
         database.edit_building(building_id, flags.pairs_of("fact", facts))
     say(f"Edited building {building_id}")
@@ -101,4 +103,8 @@ def restore(building_id: _BuildingId, db: flags.Db, model: flags.Model = None) -
     """Bring back a removed building."""
     with garosu.open(db, model=model) as database, progress("Updating panoramas") as on_progress:
         database.restore_building(building_id, on_progress)
-    say(f"Restored building {building_id}")
+        has_views = any(b.descriptors for b in database.buildings() if b.id == building_id)
+    say(
+        f"Restored building {building_id}"
+        + ("" if has_views else "; it has no views until photos of it are added")
+    )

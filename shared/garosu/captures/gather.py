@@ -67,13 +67,15 @@ class Query:
     position: Position | None = None
 
 
-def gather(inputs: Sequence[Path | str], options: GatherOptions = GatherOptions()) -> list[Capture]:
+def gather(
+    inputs: Path | str | Sequence[Path | str], options: GatherOptions = GatherOptions()
+) -> list[Capture]:
     """Every capture that the inputs name, once, in order.
 
     A malformed table raises before anything is returned. A missing or broken image does not: it is for
     whoever adds the captures to report it and go on.
     """
-    paths = [Path(source) for source in inputs]
+    paths = [Path(inputs)] if isinstance(inputs, Path | str) else [Path(source) for source in inputs]
     if (options.columns or options.altitude_column or options.images_dir) and not any(map(_is_table, paths)):
         raise InputError("--column, --altitude-column, --images", "these apply to tables, and none was given")
     if options.images_dir and not Path(options.images_dir).is_dir():

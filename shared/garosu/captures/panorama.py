@@ -27,7 +27,8 @@ def resolve_pose(capture: Capture, picture: Picture) -> Pose:
         raise InputError(
             picture.name,
             "the panorama has no heading. List it in a table with a heading column: "
-            "the direction of its centre, in degrees clockwise from true north",
+            "the direction of its centre, in degrees clockwise from true north. "
+            "--column heading=NAME reads a column of another name. A GoPro's constant 0 is not a heading",
         )
     return Pose(
         position,

@@ -1,6 +1,7 @@
 """Asks a database questions whose answers are known, and counts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +74,10 @@ def run_trials(
             return Trial(query, error)
         return Trial(query, answer)
 
+    # A photo that is never sure runs every stage, so no timing includes loading the kernels or the model.
+    with suppress(InputError):
+        for query in queries[:1]:
+            database.recognize(query.image, min_confidence=1)
     trials = []
     for trial in map_in_order(ask, queries):
         trials.append(trial)
@@ -91,7 +96,7 @@ def score(trials: Sequence[Trial]) -> Scores:
         recall_at_5=_mean([trial.is_in_top(5) for trial in known]),
         answered=_mean([trial.named == trial.query.building_id for trial in known]),
         wrong=_mean([trial.named not in (None, trial.query.building_id) for trial in known]),
-        unknown=_mean([trial.named is None for trial in known]),
+        unknown=_mean([isinstance(trial.answer, Answer) and trial.named is None for trial in known]),
         strangers=len(strangers),
         strangers_answered=sum(trial.named is not None for trial in strangers),
         settled_by_geometry=_mean([answer.stage == "geometry" for answer in answers]),

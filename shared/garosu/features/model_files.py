@@ -16,18 +16,22 @@ from garosu.features.dinov2 import PATCH, Dinov2
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _FILE = "model.safetensors"
+_BYTES = 88_249_960
 _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 # Raise it when `build_graph` changes.
 _GRAPH_VERSION = 1
 _LEAST_AGREEMENT = 0.95
 _WAYS_OUT = (
-    f"Put its {_FILE} in a folder and name that with --model or GAROSU_MODEL, or use `--profile fast`, "
-    "which needs no model (`garosu reindex --profile fast` converts a database)"
+    f"Put its {_FILE} in a folder and name that with --model or GAROSU_MODEL, or do without it: "
+    "`--profile fast` for a new database, `garosu reindex --profile fast` for one that exists"
 )
 
 
 def graph_path(model_folder: Path | str | None = None) -> Path:
     """The cached int8 graph, built first if need be."""
+    # Also when the graph is cached, or a wrong folder would show only on the next machine.
+    if (named := _named_file(model_folder)) and not (named.is_file() and named.stat().st_size == _BYTES):
+        raise ModelError(f"{named} is missing, or is not {REPOSITORY}. {_WAYS_OUT}")
     cache = Path(os.environ.get("GAROSU_CACHE") or user_cache_path("garosu"))
     path = cache / f"dinov2-small-{REVISION[:12]}-int8-v{_GRAPH_VERSION}.onnx"
     if not path.exists():
@@ -46,16 +50,20 @@ def graph_path(model_folder: Path | str | None = None) -> Path:
 def load_weights(model_folder: Path | str | None = None) -> dict[str, F32]:
     from safetensors.numpy import load
 
-    folder = model_folder or os.environ.get("GAROSU_MODEL")
     try:
-        path = Path(folder) / _FILE if folder else _download()
+        path = _named_file(model_folder) or _download()
         content = path.read_bytes()
     except Exception as error:  # the hub's client raises whatever its transport does
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].split(". ")[0]
         raise ModelError(f"The model {REPOSITORY} cannot be had ({cause}). {_WAYS_OUT}") from error
     if hashlib.sha256(content).hexdigest() != _SHA256:
         raise ModelError(f"{path} is not {REPOSITORY} at revision {REVISION[:12]}. {_WAYS_OUT}")
     return load(content)
+
+
+def _named_file(model_folder: Path | str | None) -> Path | None:
+    folder = model_folder or os.environ.get("GAROSU_MODEL")
+    return Path(folder) / _FILE if folder else None
 
 
 def _download() -> Path:

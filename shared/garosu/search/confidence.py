@@ -10,7 +10,9 @@ from garosu.search.pooling import Standing
 
 _RIVALS = 4
 _CROWD = 3
-_LEADS = 5
+_MOST_VIEWS = 32
+"""Further views overlap these, and give chance nothing new."""
+_LEADS = 6
 """Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
 _PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 1.8
@@ -31,16 +33,25 @@ class Calibration:
     learned_crowd: float
     few_rivals: float
     """Of each rival short of four: so small a database has no crowd, and lacks most buildings."""
+    views: float
+    """Of the logarithm of the building's views: each is another chance to match by accident."""
     bias: float
     lead: float
     """Of the lead over a rival. Twins leave each other at one half at best."""
 
     def odds(self, cues: F64) -> F64:
-        weights = [self.geometry, -self.geometry_crowd, self.learned, -self.learned_crowd, -self.few_rivals]
+        weights = [
+            self.geometry,
+            -self.geometry_crowd,
+            self.learned,
+            -self.learned_crowd,
+            -self.few_rivals,
+            -self.views,
+        ]
         return np.exp(cues[..., :_LEADS] @ weights + self.bias)
 
     def confidence(self, cues: F64) -> F64:
-        """From (..., 9) rows of `cues_of`."""
+        """From (..., 10) rows of `cues_of`."""
         # A good match stands by itself, even where every building looks alike to the model.
         odds = self.odds(cues) + (GEOMETRIC.odds(cues) if self.learned else 0)
         return 1 / (1 + 1 / odds + np.exp(-self.lead * cues[..., _LEADS:]).sum(axis=-1))
@@ -48,20 +59,28 @@ class Calibration:
 
 # From `benchmarks/calibrate.py`.
 GEOMETRIC = Calibration(
-    geometry=2.9, geometry_crowd=4.1, learned=0.0, learned_crowd=0.0, few_rivals=0.3, bias=-0.98, lead=4.73
+    geometry=3.41,
+    geometry_crowd=3.51,
+    learned=0.0,
+    learned_crowd=0.0,
+    few_rivals=0.21,
+    views=1.0,
+    bias=-0.22,
+    lead=3.93,
 )
 FUSED = Calibration(
     geometry=0.0,
-    geometry_crowd=3.98,
-    learned=5.54,
-    learned_crowd=5.62,
-    few_rivals=1.53,
-    bias=-1.65,
-    lead=2.48,
+    geometry_crowd=3.06,
+    learned=5.41,
+    learned_crowd=4.4,
+    few_rivals=1.09,
+    views=1.0,
+    bias=-3.44,
+    lead=2.32,
 )
 
 
-def cues_of(standings: Sequence[Standing]) -> F64:
+def cues_of(standings: Sequence[Standing], views: int) -> F64:
     first, *rivals = standings
     leads = [first.score - rival.score for rival in rivals] + [_NO_RIVAL] * _RIVALS
     return np.array(
@@ -71,6 +90,7 @@ def cues_of(standings: Sequence[Standing]) -> F64:
             first.learned,
             _crowd((rival.learned for rival in rivals), _PLAIN_LEARNED),
             max(_RIVALS - len(rivals), 0),
+            np.log(min(views, _MOST_VIEWS)),
             *leads[:_RIVALS],
         ]
     )

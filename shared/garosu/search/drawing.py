@@ -6,6 +6,7 @@ import numpy as np
 from garosu.arrays import F32, U8
 
 _GAP_PX, _CAPTION_PX = 12, 40
+_MOST_LINES = 80
 _INK, _PAPER, _MATCH = (255, 255, 255), (24, 24, 24), (80, 255, 120)
 
 
@@ -21,9 +22,9 @@ def draw_match(photo: U8, view: U8 | None, inliers: F32, caption: str) -> U8:
         canvas[top : top + image.shape[0], left : left + image.shape[1]] = image
     pairs = np.rint(inliers + np.array([lefts[0], tops[0], lefts[1], tops[-1]])).astype(int).tolist()
     lines = canvas.copy()
-    for x, y, view_x, view_y in pairs:
+    for x, y, view_x, view_y in pairs[:: len(pairs) // _MOST_LINES + 1]:
         cv2.line(lines, (x, y), (view_x, view_y), _MATCH, 1, cv2.LINE_AA)
-    # Faint, so that a hundred lines leave the facades visible.
+    # Faint, so that the lines leave the facades visible.
     cv2.addWeighted(canvas, 0.65, lines, 0.35, 0, canvas)
     for x, y, view_x, view_y in pairs:
         cv2.circle(canvas, (x, y), 3, _MATCH, 1, cv2.LINE_AA)

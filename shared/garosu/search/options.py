@@ -18,8 +18,8 @@ class QueryOptions:
     radius_m: float = 60.0
     """Half the side of the search square: the paper's R, just above a phone's error in a street."""
     top: int = 5
-    min_confidence: float = 0.55
-    """Below it the answer is "unknown". The default is just over the half that twins leave each other."""
+    min_confidence: float = 0.65
+    """Below it the answer is "unknown". The default asks for odds of about two to one."""
 
     def __post_init__(self) -> None:
         if not 0 < self.radius_m <= 100_000:

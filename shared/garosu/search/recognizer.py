@@ -76,7 +76,7 @@ class Recognizer:
                 # Once the last stage has run, a wider square is not judged without it.
                 if number == 0 or stage != "geometry":
                     standings = inquiry.standings()
-                    cues = cues_of(standings)
+                    cues = cues_of(standings, self.retriever.views_of(standings[0].key.building_id))
                     confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
                     yield Verdict(standings, cues, confidence, stage, area, dict(inquiry.timings_ms))
 

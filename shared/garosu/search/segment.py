@@ -126,6 +126,13 @@ class Segment:
         keys = zip(self.building_ids, self.capture_ids, self._views, strict=True)
         return dict(zip(keys, range(len(self)), strict=True))
 
+    @cached_property
+    def rows_by_building(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, building_id in enumerate(self.building_ids):
+            rows.setdefault(building_id, []).append(row)
+        return rows
+
     def descriptor(self, row: int) -> Descriptor:
         """Its arrays are views into the segment."""
         columns = self.columns

@@ -44,6 +44,10 @@ class Stack:
     def count(self, area: Area | None) -> int:
         return len(self) if area is None else self._candidates(area)[1]
 
+    def views_of(self, building_id: str) -> int:
+        found = ((part, part.segment.rows_by_building.get(building_id)) for part in self.parts)
+        return sum(int(part.alive[rows].sum()) for part, rows in found if rows)
+
     def shortlist(self, query: WordCodes, area: Area | None, length: int) -> list[Hit]:
         slots = word_slots(query)
 

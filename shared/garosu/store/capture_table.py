@@ -28,10 +28,16 @@ class CaptureTable:
         return decode(info, CaptureInfo) if info else None
 
     def find(self, id_or_name: str) -> CaptureInfo:
-        """By id or, if only one capture has it, by the name of its file."""
+        """By id or, if only one capture has it, by the name or stem of its file."""
         if info := self.info(id_or_name):
             return info
         found = self._ledger.column("SELECT info FROM captures WHERE name = ?", id_or_name)
+        # Vendors' tables leave the extension out. "/" is the character after ".".
+        found = found or self._ledger.column(
+            "SELECT info FROM captures WHERE name > ?1 || '.' AND name < ?1 || '/' "
+            "AND instr(substr(name, length(?1) + 2), '.') = 0",
+            id_or_name,
+        )
         if len(found) != 1:
             cause = f"{len(found)} captures have that file name" if found else "there is no such capture"
             raise InputError(id_or_name, f"{cause}; `garosu list` shows the ids")

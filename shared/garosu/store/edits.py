@@ -20,6 +20,8 @@ def remove_captures(folder: Folder, which: Selection | Iterable[str], dry_run: b
     if which == Selection():
         raise InputError("remove", "nothing was selected: give a collection, a date or a box")
     with folder.writing() as index:
+        if isinstance(which, Selection) and which.collection is not None:
+            _check_collection(index, which.collection)
         infos = (
             index.captures.infos(which) if isinstance(which, Selection) else map(index.captures.find, which)
         )
@@ -65,6 +67,11 @@ def restore_building(folder: Folder, building_id: str) -> None:
         _check_known(index, building_id)
         if not any(index.submit([RestoreBuilding(building_id, index.next_revision())])):
             raise InputError(f"building {building_id}", "has not been removed")
+
+
+def _check_collection(index: Index, name: str) -> None:
+    if not any(index.captures.infos(Selection(collection=name))):
+        raise InputError(f"collection {name}", "is not in the database; `garosu info` shows them")
 
 
 def _check_known(index: Index, building_id: str) -> None:

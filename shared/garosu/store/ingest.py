@@ -31,7 +31,7 @@ class Outcome:
     status: Status
     capture_id: str | None = None
     reason: str | None = None
-    """Why it failed or was skipped, with the file's name."""
+    """Why it failed or was skipped, or what replacing it undid, with the file's name."""
     info: CaptureInfo | None = field(default=None, repr=False)
     """If it was added or replaced."""
 
@@ -108,7 +108,10 @@ def commit(folder: Folder, index: Index, batch: Sequence[Extracted], renew: bool
                 folder.keep_file(index, content)
             status: Status = "added" if not (held and held.record) else "replaced" if differs else "unchanged"
             info = item.command.put.info if differs else None
-            outcomes.append(Outcome(item.source.picture.name, status, record.id, info=info))
+            name = item.source.picture.name
+            undone = held and held.record and held.record.correction and not record.correction
+            note = f"{name}: its new pose or image undoes an earlier `garosu pose`" if undone else None
+            outcomes.append(Outcome(name, status, record.id, note, info))
         index.record(list(pending.values()))
     return outcomes
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from garosu.errors import DatabaseError, GarosuError, InputError
 from garosu.features.extractor import Extractor
 from garosu.parallel import Progress, map_in_order, no_progress
-from garosu.store.events import CapturePut
+from garosu.store.events import CaptureInfo, CapturePut
 from garosu.store.extraction import extract, stored_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
@@ -29,12 +29,12 @@ def refresh(
     extractor: Callable[[], Extractor],
     writing: Callable[[], AbstractContextManager[object]],
     on_progress: Progress = no_progress,
-) -> int:
-    """Casts the stale panoramas' rays again, and extracts those that see a difference. Returns how many.
+) -> list[CaptureInfo]:
+    """Casts the stale panoramas' rays again, and extracts and returns those that see a difference.
 
     The marks are in the ledger, so the next write finishes what a crash left.
     """
-    extracted = 0
+    extracted: list[CaptureInfo] = []
     failures: dict[str, GarosuError] = {}
 
     def check(capture_id: str) -> CapturePut | _Unaffected | None:
@@ -60,7 +60,7 @@ def refresh(
         for batch in in_batches(map_in_order(check, stale)):
             with writing():
                 puts = [PutCapture(item, may_replace=True) for item in batch if isinstance(item, CapturePut)]
-                extracted += sum(map(bool, index.submit(puts)))
+                extracted += [event.info for event in index.submit(puts) if isinstance(event, CapturePut)]
                 for item in batch:
                     if isinstance(item, CapturePut):
                         index.captures.mark_fresh(item.id, item.revision, item.site_revision)

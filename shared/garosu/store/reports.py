@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from garosu.features.extractor import fingerprint
 from garosu.geo import Position
 from garosu.store.codec import FORMAT_VERSION
-from garosu.store.events import BuildingRemoved, standing
+from garosu.store.events import BuildingRemoved, CaptureInfo, standing
 from garosu.store.folder import Folder
 from garosu.store.site_import import SiteChanges
 
@@ -52,6 +52,8 @@ class SiteReport:
     skipped: list[str]
     """Features of the file that were left out, and why."""
     panoramas_extracted: int
+    extracted: list[CaptureInfo]
+    """What each of those gave."""
 
 
 def summarise(folder: Folder) -> Summary:

@@ -1,8 +1,9 @@
 """Ways to name a set of captures."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
+from garosu.captures.dates import parse_date
 from garosu.errors import InputError
 from garosu.geo import Position
 
@@ -12,8 +13,8 @@ class Selection:
     """Captures that meet every condition given. One without a date or a position meets none on these."""
 
     collection: str | None = None
-    before: datetime | None = None
-    """In UTC, unless it has an offset."""
+    before: datetime | date | str | None = None
+    """A date or a time, in UTC unless it has an offset."""
     bbox: tuple[float, float, float, float] | None = None
     """West, south, east and north, as in GeoJSON. West exceeds east only across the antimeridian."""
 
@@ -32,7 +33,7 @@ class Selection:
             values.append(self.collection)
         if self.before:
             conditions.append("captured_at < ?")
-            values.append(in_utc(self.before).timestamp())
+            values.append(parse_date(str(self.before)).timestamp())
         if self.bbox:
             west, south, east, north = self.bbox
             conditions.append(

@@ -86,6 +86,8 @@ def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Cal
         confidence = Calibration(*values).confidence(cues).clip(1e-9, 1 - 1e-9)
         return -float(np.average(np.log(np.where(right, confidence, 1 - confidence)), weights=weights))
 
-    bounds = [(-50 if name == "bias" else 0, 50 if value else 0) for name, value in asdict(start).items()]
+    # N tries make an accident at most N times likelier. The synthetic district, being easy, would ask more.
+    limits = {"bias": (-50, 50), "views": (0, 1)}
+    bounds = [limits.get(name, (0, 50 if value else 0)) for name, value in asdict(start).items()]
     found = minimize(loss, np.array(astuple(start), float), bounds=bounds)
     return Calibration(*np.round(found.x, 2).tolist())
