@@ -56,7 +56,7 @@ def against_peer(name, capture, site, scratch):
                 database.import_site(site)
                 ours, views = add_times(database, capture, "one")
             rows.append(
-                (name, profile, views, harness.spread(ours), f"{np.median(theirs) / np.median(ours):.1f}x")
+                (name, profile, views, harness.spread(ours), f"{np.median(theirs) / np.median(ours):.3g}x")
             )
     return rows
 

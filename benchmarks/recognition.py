@@ -26,7 +26,7 @@ def measure(profile):
             trials = run_trials(database, queries, use_gps=False)
         pooled += trials
         rows.append(row(profile, name, trials, f"{answered} of {len(strangers)}"))
-        if all(query.position for query in queries):
+        if any(query.position for query in queries):
             rows.append(row(profile, f"{name}, with GPS", run_trials(database, queries)))
     rows.append(row(profile, "all three", pooled))
     synthetic = read_queries(harness.district(2) / "queries.csv")

@@ -38,6 +38,7 @@ MISTAKES = {
     "remove --bbox 3,1,2,2": "west,south,east,north",
     "list --buildings --collection x": "select captures",
     "site import nowhere.geojson": "nowhere.geojson",
+    "site import a/tile.geojson b/tile.geojson": "replace one another",
     "site edit b0 name": "NAME=VALUE",
     "site edit b0 name=\udcff": "not valid Unicode",
     "site edit nothing name=x": "not in the database",

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 import garosu
-from garosu import SiteOptions
+from garosu import InputError, SiteOptions
 from garosu.store.folder import checked_path, is_database
 from garosu.store.reports import SiteReport
 from garosu_services.cli import flags
@@ -22,8 +22,8 @@ _BuildingId = Annotated[str, Argument(metavar="BUILDING_ID", show_default=False)
 
 
 @app.command("import")
-def import_file(
-    file: Annotated[Path, Argument(metavar="MODEL_FILE", show_default=False)],
+def import_files(
+    files: Annotated[list[Path], Argument(metavar="MODEL_FILE...", show_default=False)],
     db: flags.Db,
     source: Annotated[
         str | None, Option(metavar="NAME", help="The source that this file replaces. By default, its name.")
@@ -48,18 +48,24 @@ def import_file(
     options = SiteOptions(
         crs, layer, id_field, name_field, height_field, base_field, height_unit, default_height, up_axis
     )
-    # Before the database is made, so that a bad file leaves nothing behind.
-    contents = garosu.read_site(file, options)
-    with ExitStack() as stack:
-        if dry_run and not is_database(checked_path(db)):
-            db, profile = stack.enter_context(TemporaryDirectory()), "fast"
-        database = stack.enter_context(garosu.create(db, profile, model=model))
-        on_progress = stack.enter_context(progress("Updating panoramas"))
-        report = database.import_site(contents, source=source, dry_run=dry_run, on_progress=on_progress)
-    if as_json:
-        say_json(report)
-    else:
-        _say_report(report, default_height, dry_run)
+    if len({source or file.name for file in files}) < len(files):
+        raise InputError(
+            source or "site import", "these files would replace one another: each needs its own source"
+        )
+    for file in files:
+        # Before the database is made, so that a bad file leaves nothing behind.
+        contents = garosu.read_site(file, options)
+        with ExitStack() as stack:
+            location, chosen = db, profile
+            if dry_run and not is_database(checked_path(db)):
+                location, chosen = stack.enter_context(TemporaryDirectory()), "fast"
+            database = stack.enter_context(garosu.create(location, chosen, model=model))
+            on_progress = stack.enter_context(progress("Updating panoramas"))
+            report = database.import_site(contents, source=source, dry_run=dry_run, on_progress=on_progress)
+        if as_json:
+            say_json(report)
+        else:
+            _say_report(report, default_height, dry_run)
 
 
 def _say_report(report: SiteReport, default_height_m: float, dry_run: bool) -> None:
