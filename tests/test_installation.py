@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from facade_photos import query_photo, reference_photo
 
+import garosu
+from garosu.captures.gather import read_queries
+
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 
@@ -72,3 +75,17 @@ def test_the_demo_recognises_its_street_and_forgets_a_removed_building(tmp_path)
     assert sum(shows == answer for _, shows, answer, _ in before) >= 10
     assert after[2] == "unknown"
     assert after[1] in run(BIN / "garosu", *lines[-1].split()[1:], cwd=tmp_path).stdout.splitlines()[0]
+
+    # The street has twins, which must neither take a removed building's name nor lose their own.
+    database, queries = (
+        garosu.open(tmp_path / "demo/demo-db"),
+        read_queries(tmp_path / "demo/street/queries.csv"),
+    )
+    for removed in ("b001", "b002", "b003", "b004"):
+        database.remove_building(removed)
+        answers = [(query.building_id, database.recognize(query.image)) for query in queries[:7]]
+        assert [answer.building_id for _, answer in answers] == [
+            None if b == removed else b for b, _ in answers
+        ]
+        assert removed not in {c.building_id for _, answer in answers for c in answer.candidates}
+        database.restore_building(removed)

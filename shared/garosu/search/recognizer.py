@@ -74,11 +74,22 @@ class Recognizer:
         for number, area in enumerate(self._areas(position, options.radius_m)):
             for stage in self._steps(inquiry, area, options.top):
                 # Once the last stage has run, a wider square is not judged without it.
-                if number == 0 or stage != "geometry":
-                    standings = inquiry.standings()
-                    cues = cues_of(standings, self.retriever.views_of(standings[0].key.building_id))
-                    confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
-                    yield Verdict(standings, cues, confidence, stage, area, dict(inquiry.timings_ms))
+                if (number == 0 or stage != "geometry") and (verdict := self._judge(inquiry, stage, area)):
+                    yield verdict
+
+    def _judge(self, inquiry: Inquiry, stage: Stage, area: Area | None) -> Verdict | None:
+        """Removed buildings count as rivals, and are never listed."""
+        everyone = inquiry.standings()
+        views = [self.retriever.views_of(standing.key.building_id) for standing in everyone]
+        live = [(standing, count) for standing, count in zip(everyone, views, strict=True) if count]
+        if not live:
+            return None
+        first, first_views = live[0]
+        cues = cues_of([first, *(standing for standing in everyone if standing is not first)], first_views)
+        confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
+        return Verdict(
+            [standing for standing, _ in live], cues, confidence, stage, area, dict(inquiry.timings_ms)
+        )
 
     def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:
         inquiry.glance(area, max(self.profile.verified, VIEWS_PER_BUILDING * top))

@@ -21,6 +21,12 @@ VIEWS_PER_BUILDING = 4
 class Part:
     segment: Segment
     alive: Bools
+    decoys: Bools | None = None
+    """Views of removed buildings. They are never an answer, but a photo of one matches it before its twin."""
+
+    @property
+    def searched(self) -> Bools:
+        return self.alive if self.decoys is None else self.alive | self.decoys
 
 
 class Stack:
@@ -28,25 +34,31 @@ class Stack:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.parts = tuple(parts)
-        self._live_rows = [np.flatnonzero(part.alive) for part in parts]
+        self._searched_rows = [np.flatnonzero(part.searched) for part in parts]
+        self._length = sum(int(part.alive.sum()) for part in parts)
+        self._views: dict[str, int] = {}
         self._last_area: tuple[Area, list[I64], int] | None = None
 
     def __len__(self) -> int:
-        return sum(map(len, self._live_rows))
+        return self._length
 
     def descriptors_by_building(self) -> Counter[str]:
         return Counter(
             part.segment.building_ids[row]
-            for part, rows in zip(self.parts, self._live_rows, strict=True)
-            for row in rows.tolist()
+            for part in self.parts
+            for row in np.flatnonzero(part.alive).tolist()
         )
 
     def count(self, area: Area | None) -> int:
         return len(self) if area is None else self._candidates(area)[1]
 
     def views_of(self, building_id: str) -> int:
-        found = ((part, part.segment.rows_by_building.get(building_id)) for part in self.parts)
-        return sum(int(part.alive[rows].sum()) for part, rows in found if rows)
+        if building_id not in self._views:
+            found = ((part, part.segment.rows_by_building.get(building_id)) for part in self.parts)
+            self._views[building_id] = sum(
+                int(np.count_nonzero(part.alive[rows])) for part, rows in found if rows
+            )
+        return self._views[building_id]
 
     def shortlist(self, query: WordCodes, area: Area | None, length: int) -> list[Hit]:
         slots = word_slots(query)
@@ -78,24 +90,24 @@ class Stack:
     def _locate(self, key: Key) -> tuple[Segment, int]:
         for part in self.parts:
             row = part.segment.rows_by_key.get(key)
-            if row is not None and part.alive[row]:
+            if row is not None and (part.alive[row] or part.searched[row]):
                 return part.segment, row
         raise KeyError(key)
 
     def _candidates(self, area: Area | None) -> tuple[list[I64], int]:
         """Each part's rows that are in the area or have no position, and how many are in the area."""
         if area is None:
-            return self._live_rows, 0
+            return self._searched_rows, 0
         # One query asks about the same area several times.
         if (last := self._last_area) is None or last[0] != area:
             rows, near = [], 0
             for part in self.parts:
                 lat, lon = part.segment.columns["positions"].T
-                inside = np.flatnonzero(part.alive & area.may_contain(lat))
+                inside = np.flatnonzero(part.searched & area.may_contain(lat))
                 unplaced = np.isnan(lat[inside])
                 keep = area.contains(lat[inside], lon[inside])
                 rows.append(inside[keep | unplaced])
-                near += int(keep.sum())
+                near += int(part.alive[inside[keep]].sum())
             last = self._last_area = area, rows, near
         return last[1], last[2]
 

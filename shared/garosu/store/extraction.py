@@ -83,7 +83,10 @@ def extract(source: Source, revision: int, extractor: Extractor, index: Index) -
         from garosu.captures.views import cut_views
 
         cut = cut_views(
-            source.picture, pose, *surroundings(index.site, record), colour=extractor.profile.learned
+            source.picture,
+            pose,
+            *surroundings(index.site, record, revision),
+            colour=extractor.profile.learned,
         )
         if not cut.views:
             # Nothing was decoded, and damage should show now, not when its buildings arrive.

@@ -54,7 +54,10 @@ class Index:
         """As of now, whoever wrote last."""
         if (held := self._stack) is None or held[0] != self.ledger.counter("stack"):
             with self.ledger.transaction():
-                held = self._stack = self.ledger.counter("stack"), self.segments.stack(self.site.removed())
+                held = self._stack = (
+                    self.ledger.counter("stack"),
+                    self.segments.stack(self.site.removed(), self.site.removed_by_operator()),
+                )
         return held[1]
 
     @contextmanager

@@ -50,7 +50,10 @@ def refresh(
         except (DatabaseError, InputError) as error:
             failures[capture_id] = error
             return None
-        if sight_of(source.picture, pose, *surroundings(index.site, info.record)) == info.sight:
+        if (
+            sight_of(source.picture, pose, *surroundings(index.site, info.record, held.revision))
+            == info.sight
+        ):
             return _Unaffected(capture_id, held.revision, site_revision)
         return extract(source, held.revision, extractor(), index)
 

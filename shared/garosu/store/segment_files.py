@@ -31,8 +31,21 @@ class SegmentFiles:
         self._ledger = ledger
         self._open: dict[str, Segment] = {}
 
-    def stack(self, removed_buildings: Mapping[str, int]) -> Stack:
-        return Stack([_without(part, removed_buildings) for part in self.parts().values()])
+    def stack(self, removed_buildings: Mapping[str, int], decoy_ids: Iterable[str]) -> Stack:
+        stored = self.parts().values()
+        live = Stack([_without(part, removed_buildings) for part in stored])
+        if not (decoys := {building_id for building_id in decoy_ids if not live.views_of(building_id)}):
+            return live
+        return Stack(
+            [
+                Part(
+                    part.segment,
+                    shown.alive,
+                    part.alive & [id_ in decoys for id_ in part.segment.building_ids],
+                )
+                for part, shown in zip(stored, live.parts, strict=True)
+            ]
+        )
 
     def append(self, puts: Iterable[CapturePut]) -> None:
         self._write(

@@ -53,6 +53,12 @@ class SiteTable:
         """Each removed building's `hides_before`."""
         return dict(self._ledger.run("SELECT id, hides_before FROM buildings WHERE hides_before IS NOT NULL"))
 
+    def removed_by_operator(self) -> list[str]:
+        """Those that a source still lists. One that its source dropped may just have been renumbered."""
+        return self._ledger.column(
+            "SELECT id FROM buildings WHERE hides_before IS NOT NULL AND id IN (SELECT id FROM sources)"
+        )
+
     def ids_from(self, source: str) -> set[str]:
         return set(self._ledger.column("SELECT id FROM sources WHERE source = ?", source))
 

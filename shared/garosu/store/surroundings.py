@@ -1,5 +1,7 @@
 """The buildings that stood around a panorama when it was taken."""
 
+import math
+
 import numpy as np
 
 from garosu.site.building import Building
@@ -9,18 +11,21 @@ from garosu.store.site_table import SiteTable
 _REPLACED_SHARE = 0.5
 
 
-def surroundings(site: SiteTable, record: CaptureRecord) -> tuple[list[Building], set[str]]:
+def surroundings(
+    site: SiteTable, record: CaptureRecord, revision: float = math.inf
+) -> tuple[list[Building], set[str]]:
     """The buildings within reach, and the ids of those that only hide others.
 
     A removed building stays for captures made before its removal, and for undated ones: otherwise its
-    facade would be credited to the building behind it.
+    facade would be credited to the building behind it. A capture whose revision predates an operator's
+    removal is cut as it first was, with decoys that the stack never answers with.
     """
     assert record.current_position is not None
     live, ghosts, withdrawn = [], list[Building](), list[Building]()
     for event in site.around(record.current_position):
         shape = standing(event).shape
         assert shape is not None
-        if not isinstance(event, BuildingRemoved):
+        if not isinstance(event, BuildingRemoved) or (event.by_operator and revision < event.hides_before):
             live.append(shape)
         elif record.captured_at is None or record.captured_at < event.removed_at:
             (ghosts if event.by_operator else withdrawn).append(shape)
