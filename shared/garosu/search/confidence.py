@@ -24,7 +24,7 @@ class Calibration:
     """Weights in the log-odds of "this one" against "none of these", and against each rival.
 
     The best wrong building scores higher as candidates multiply or grow alike, but so does the crowd just
-    behind it. Weighing the first against that crowd keeps the probability valid at any size.
+    behind it. Weighing the first against that crowd lets one set of weights serve every size.
     """
 
     geometry: float

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +18,14 @@ VIEWS_PER_BUILDING = 4
 """In a shortlist. A building has dozens of views, and would otherwise keep its twin off the list."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Part:
     segment: Segment
     alive: Bools
     decoys: Bools | None = None
     """Views of removed buildings. They are never an answer, but a photo of one matches it before its twin."""
 
-    @property
+    @cached_property
     def searched(self) -> Bools:
         return self.alive if self.decoys is None else self.alive | self.decoys
 
@@ -90,7 +91,7 @@ class Stack:
     def _locate(self, key: Key) -> tuple[Segment, int]:
         for part in self.parts:
             row = part.segment.rows_by_key.get(key)
-            if row is not None and (part.alive[row] or part.searched[row]):
+            if row is not None and part.searched[row]:
                 return part.segment, row
         raise KeyError(key)
 

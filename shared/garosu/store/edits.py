@@ -75,7 +75,7 @@ def _check_collection(index: Index, name: str) -> None:
 
 
 def _check_known(index: Index, building_id: str) -> None:
-    if not index.site.event(building_id) and building_id not in index.stack().descriptors_by_building():
+    if not index.site.event(building_id) and not index.stack().views_of(building_id):
         raise InputError(
             f"building {building_id}", "is not in the database; `garosu list --buildings` shows them"
         )
