@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import garosu
 from garosu.features.extractor import fingerprint
-from garosu.features.tables import read_tables
+from garosu.features.tables import tables_for
 from garosu.profiles import PROFILES
 from garosu.synthetic.district import DistrictOptions, write_district
 
@@ -29,7 +29,7 @@ def data():
 
 def database_path(profile, name):
     """Kept between runs, for as long as the extractor and its tables stay the same."""
-    return WORK / f"{profile}-{fingerprint(PROFILES[profile], read_tables(None))}" / name
+    return WORK / f"{profile}-{fingerprint(PROFILES[profile], tables_for(PROFILES[profile]).read())}" / name
 
 
 def real_set(profile, name):

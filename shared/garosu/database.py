@@ -15,13 +15,14 @@ from garosu.captures.images import Picture, open_picture
 from garosu.errors import DatabaseError
 from garosu.features.extractor import Extractor, fingerprint
 from garosu.features.model_files import graph_path
-from garosu.features.tables import read_tables
+from garosu.features.tables import tables_for
 from garosu.geo import Position
 from garosu.parallel import Progress, no_progress
 from garosu.profiles import Profile, profile_named
 from garosu.search.answer import Answer
 from garosu.search.options import QueryOptions
 from garosu.search.recognizer import Recognizer
+from garosu.search.segment import Key
 from garosu.site.readers import SiteFile, read_site
 from garosu.store import edits, pictures
 from garosu.store.archive import Archive, export_archive, import_archive
@@ -54,7 +55,8 @@ def create(
     model: Location | None = None,
 ) -> "Database":
     """Makes a database, or opens the one that is there if it is empty or is what is asked for."""
-    path, chosen, content = checked_path(location), profile_named(profile or "default"), read_tables(tables)
+    path, chosen = checked_path(location), profile_named(profile or "default")
+    content = tables_for(chosen).read(tables)
     database = _open_or_make(path, chosen, content, model)
     database._expect(chosen if profile else None, content if tables else None)
     return database
@@ -199,6 +201,10 @@ class Database:
         """Those of the site, removed ones too, and those known only from photos."""
         return list_buildings(self._folder)
 
+    def views_of(self, building_id: str) -> list[Key]:
+        """The reference views that have a descriptor of it."""
+        return sorted(self._folder.stack(self._folder.index()).keys_of(building_id))
+
     def edit_building(self, building_id: str, attributes: Mapping[str, str]) -> None:
         """Sets facts that outlast later imports. An empty value hides the file's."""
         edits.edit_building(self._folder, building_id, attributes)
@@ -227,8 +233,9 @@ class Database:
     ) -> None:
         """Extracts every capture again. Queries and writes go on meanwhile, and a second call resumes."""
         index = self._folder.index()
-        content = read_tables(tables) if tables else index.tables
-        self._reindex(profile_named(profile) if profile else index.profile, content, on_progress)
+        chosen = profile_named(profile) if profile else index.profile
+        keeps = not tables and tables_for(chosen) is tables_for(index.profile)
+        self._reindex(chosen, index.tables if keeps else tables_for(chosen).read(tables), on_progress)
 
     def _reindex(self, profile: Profile, tables: bytes, on_progress: Progress) -> None:
         reindex(self._folder, Extractor(profile, tables, self._model), tables, on_progress)

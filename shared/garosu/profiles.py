@@ -1,26 +1,56 @@
 """The sets of choices that a database can be made with."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from garosu.errors import InputError
+
+KeypointSelection = Literal["all", "peak_and_scale", "on_buildings", "per_building"]
+"""The paper's All, PS, B-ID and B-ID per building."""
+
+
+@dataclass(frozen=True, slots=True)
+class PaperOptions:
+    """What the paper varies, but for R, which is a query's. The defaults are its best method."""
+
+    tau: float | None = 0.25
+    """A view stays if one building fills more of it than this (equation 3). None keeps every view."""
+    selection: KeypointSelection = "per_building"
+    mask_reach_px: int = 30
+    """N: a keypoint this near to a mask belongs to it (equation 6)."""
+    plus_plus: bool = False
+    """All 128 ternary elements instead of 40, and 650 keypoints of a query instead of 300."""
+    shortlist: int | None = 1500
+    """Views that are matched locally. None matches them all: the linear search."""
+
+    def __post_init__(self) -> None:
+        if self.tau is not None and not 0 <= self.tau < 1:
+            raise InputError(f"tau {self.tau}", "must be at least 0 and under 1")
+        if self.tau is None and self.selection == "per_building":
+            raise InputError("tau", "is needed to say which buildings of a view get a descriptor")
+        if self.mask_reach_px < 0 or (self.shortlist is not None and self.shortlist < 1):
+            raise InputError("paper options", "the reach must be at least 0, and the shortlist at least 1")
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     name: str
-    learned: bool
+    learned: bool = False
     """When geometry is unsure: run DINOv2, or else look again at warped copies of the photo."""
-    verified: int
+    verified: int = 0
     """Views of the shortlist that are verified once the first few have left doubt."""
+    paper: PaperOptions | None = None
+    """The published method instead of Garosu's own: one pass, with no cascade."""
 
 
 PROFILES = {
     "default": Profile("default", learned=True, verified=16),
-    "fast": Profile("fast", learned=False, verified=40),
+    "fast": Profile("fast", verified=40),
+    "paper": Profile("paper", paper=PaperOptions()),
 }
 
 
 def profile_named(name: str) -> Profile:
     if name not in PROFILES:
-        raise InputError(f"profile {name}", f"is unknown; choose {' or '.join(PROFILES)}")
+        raise InputError(f"profile {name}", "is unknown; choose default, fast or paper")
     return PROFILES[name]

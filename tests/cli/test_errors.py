@@ -8,7 +8,7 @@ import garosu
 
 LONG = "n" * 300
 MISTAKES = {
-    "init --profile huge": "choose default or fast",
+    "init --profile huge": "choose default, fast or paper",
     "init --profile default": "another profile",
     "init --db new --profile fast --tables notes.md": "not a file of tables",
     "init --db notes.md --profile fast": "notes.md",
@@ -49,7 +49,7 @@ MISTAKES = {
     "export notes.md": "choose another name",
     "export notes.md/all.zip": "cannot be written",
     "import notes.md": "not a whole archive",
-    "reindex --profile huge": "choose default or fast",
+    "reindex --profile huge": "choose default, fast or paper",
     "train . --out tables.txt": "must end in .npz",
     "synthetic street --panoramas 0": "panoramas",
 }

@@ -12,7 +12,7 @@ from garosu.features.descriptor import VLAD_CENTRES
 from garosu.features.dinov2 import Dinov2, Tokens
 from garosu.features.dinov2_graph import build_graph
 from garosu.features.learned import learned_code
-from garosu.features.tables import Tables, read_tables
+from garosu.features.tables import Tables
 
 HERE = Path(__file__).parent
 FACADE = np.asarray(Image.open(HERE / "facade.png"))
@@ -61,7 +61,7 @@ def test_an_image_keeps_its_proportions(model, shape, grid):
 
 
 def test_tokens_off_the_mask_do_not_reach_the_code(model):
-    tables, tokens = Tables.from_bytes(read_tables(None)), model.tokens(FACADE)
+    tables, tokens = Tables.from_bytes(Tables.read()), model.tokens(FACADE)
     rows, columns = tokens.patches.shape[:2]
     mask = np.zeros((rows * 10, columns * 10), bool)
     mask[:, :50] = True

@@ -8,14 +8,14 @@ from garosu.errors import InputError
 from garosu.features.descriptor import POINT_UNITS_PER_PX
 from garosu.features.extractor import Extractor, fingerprint
 from garosu.features.local import KEYPOINTS, MASK_REACH_PX
-from garosu.features.tables import Tables, read_tables
+from garosu.features.tables import Tables
 from garosu.profiles import PROFILES
 from garosu.search.verification import verify
 
 
 @pytest.fixture(scope="module")
 def extractor():
-    return Extractor(PROFILES["fast"], read_tables(None))
+    return Extractor(PROFILES["fast"], Tables.read())
 
 
 def test_each_building_gets_its_own_keypoints_from_within_reach_of_its_mask(extractor):
@@ -43,7 +43,9 @@ def test_inliers_on_real_pairs_agree_with_the_true_homography(extractor, real_da
     folder = real_data / "pairs" / sequence
     first, second = open_picture(folder / "img1.jpg"), open_picture(folder / f"img{number}.jpg")
     (reference,) = extractor.describe_view(0, second.gray(640), None, {"a": None})
-    inliers = verify(extractor.describe(first).local, reference).inliers.astype(float)
+    inliers = verify(extractor.describe(first).local, reference.local, reference.coverage).inliers.astype(
+        float
+    )
     homography = np.loadtxt(folder / f"H1to{number}p")
     expected = cv2.perspectiveTransform(inliers[None, :, :2] * max(first.size) / 640, homography)[0]
     errors = np.linalg.norm(expected * 640 / max(second.size) - inliers[:, 2:], axis=1)
@@ -52,16 +54,16 @@ def test_inliers_on_real_pairs_agree_with_the_true_homography(extractor, real_da
 
 
 def test_the_fingerprint_covers_the_profile_and_the_tables():
-    tables = read_tables(None)
+    tables = Tables.read()
     pairs = [("fast", tables), ("default", tables), ("fast", tables + b" ")]
     assert len({fingerprint(PROFILES[name], content) for name, content in pairs}) == 3
 
 
 def test_tables_survive_their_file_and_another_file_is_refused(tmp_path):
-    shipped = Tables.from_bytes(read_tables(None))
+    shipped = Tables.from_bytes(Tables.read())
     assert np.array_equal(Tables.from_bytes(shipped.to_bytes()).half_words, shipped.half_words)
     np.savez(tmp_path / "other.npz", sift_mean=np.zeros(3))
     (tmp_path / "text.npz").write_text("words")
     for name in ("other.npz", "text.npz"):
         with pytest.raises(InputError, match=f"{name}: is not a file of tables"):
-            read_tables(tmp_path / name)
+            Tables.read(tmp_path / name)

@@ -7,7 +7,7 @@ from store.street import FRONT, panorama, site
 
 import garosu
 from garosu import DatabaseError
-from garosu.features.tables import Tables, read_tables
+from garosu.features.tables import Tables
 from garosu.store.folder import Folder
 
 
@@ -73,7 +73,7 @@ def test_a_reindex_resumes_over_its_own_damaged_segments(db, db_path, small_comm
 
 
 def test_a_reindex_changes_the_tables(db, tmp_path):
-    shipped = Tables.from_bytes(read_tables(None))
+    shipped = Tables.from_bytes(Tables.read())
     (tmp_path / "own.npz").write_bytes(replace(shipped, half_words=shipped.half_words[:, ::-1]).to_bytes())
     db.add(map(photo, range(2)))
     before = db.info().fingerprint

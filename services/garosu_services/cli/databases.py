@@ -69,7 +69,7 @@ def import_archive(
 
 def reindex(
     db: flags.Db,
-    profile: Annotated[str | None, Option(metavar="default|fast", help="Change to this profile.")] = None,
+    profile: Annotated[str | None, Option(metavar=flags.PROFILES, help="Change to this profile.")] = None,
     tables: flags.TablesFile = None,
     model: flags.Model = None,
 ) -> None:

@@ -18,7 +18,7 @@ from garosu_services.cli.console import complain, counted, progress, save_pictur
 
 def demo(
     folder: Annotated[Path, Argument(metavar="FOLDER")] = Path("demo"),
-    profile: Annotated[str, Option(metavar="default|fast", help="`fast` downloads nothing.")] = "default",
+    profile: Annotated[str, Option(metavar=flags.PROFILES, help="`fast` downloads nothing.")] = "default",
     model: flags.Model = None,
 ) -> None:
     """Render a street, learn it, recognise photos of it, then remove a building."""

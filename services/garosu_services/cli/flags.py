@@ -8,6 +8,8 @@ from typer import Option
 from garosu import InputError, Position, Selection
 from garosu.captures.dates import parse_date
 
+PROFILES = "default|fast|paper"
+
 Db = Annotated[str, Option("--db", envvar="GAROSU_DB", metavar="FOLDER", help="The database.")]
 Model = Annotated[
     Path | None,
@@ -17,7 +19,7 @@ Model = Annotated[
 ]
 NewProfile = Annotated[
     str | None,
-    Option("--profile", metavar="default|fast", help="For a new database. `fast` needs no model."),
+    Option("--profile", metavar=PROFILES, help="For a new database. Only `default` needs a model."),
 ]
 TablesFile = Annotated[Path | None, Option("--tables", metavar="FILE", help="Tables from `garosu train`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from garosu import InputError
 from garosu.atomic import write_whole
+from garosu.profiles import profile_named
 from garosu.synthetic.options import DistrictOptions
 from garosu_services.cli import flags
 from garosu_services.cli.console import complain, counted, progress, say
@@ -18,15 +19,22 @@ def train(
     folders: Annotated[list[Path], Argument(metavar="FOLDER...", show_default=False)],
     out: Annotated[Path, Option("--out", "-o", metavar="FILE.npz")] = Path("tables.npz"),
     seed: Annotated[int, Option(min=0)] = 0,
+    profile: Annotated[
+        str, Option(metavar=flags.PROFILES, help="`default` and `fast` share tables.")
+    ] = "default",
     model: flags.Model = None,
 ) -> None:
     """Fit the frozen tables on photos of buildings, for `init --tables` and `reindex --tables`."""
-    from garosu.training import fitting
+    from garosu.training import fitting, paper_fitting
 
     if out.suffix != ".npz":
         raise InputError(out, "the name of a file of tables must end in .npz")
     with progress("Training") as on_progress:
-        tables, left_out = fitting.train(folders, seed, model, on_progress)
+        tables, left_out = (
+            paper_fitting.train(folders, seed, on_progress)
+            if profile_named(profile).paper
+            else fitting.train(folders, seed, model, on_progress)
+        )
     for error in left_out:
         complain(f"skipped: {error}")
     write_whole(out, tables.to_bytes())

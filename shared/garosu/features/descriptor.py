@@ -1,15 +1,14 @@
 """What is kept of an image."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from garosu.arrays import U8, U16, U64
+from garosu.arrays import F32, U8, U16, U64
 
 POINT_UNITS_PER_PX = 32
 DEPTH_UNITS_PER_M = 256
-CODE_WORDS = 4
-RESIDUAL_WORDS = 2
 MAX_KEYPOINTS = 4096
 COVERAGE_SIDE = 32
 
@@ -20,6 +19,17 @@ LEARNED_SHAPE = (VLAD_CENTRES + 4, 6)
 """Rows of 384 bits: one for each centre, all zero where no token fell, then four for the class token."""
 
 
+class Layout(NamedTuple):
+    """The widths of a descriptor's arrays, which say what method it is for."""
+
+    point_fields: int
+    code_words: int
+    residual_words: int
+
+
+OWN, PAPER, PAPER_PLUS_PLUS = LAYOUTS = Layout(3, 4, 2), Layout(2, 2, 1), Layout(2, 4, 1)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class LocalCodes:
     """What verification needs."""
@@ -27,25 +37,38 @@ class LocalCodes:
     size: tuple[int, int]
     """Width and height of the image."""
     points: U16
-    """(N, 3): x, y and sigma, in 1/32 px."""
+    """(N, 3): x, y and sigma, in 1/32 px. The paper's have no sigma."""
     codes: U64
-    """(4, N): 128 ternary elements at two bits each, word-planar so that matching vectorises."""
+    """(words, N): ternary elements at two bits each, word-planar so that matching vectorises."""
+
+    def fits(self, layout: Layout) -> bool:
+        """The kernels check no bounds."""
+        count = self.codes.size // layout.code_words
+        shapes = (count, layout.point_fields), (layout.code_words, count)
+        return (self.points.shape, self.codes.shape) == shapes and count <= MAX_KEYPOINTS
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class WordCodes:
-    """What the shortlist needs: binary aggregated residuals (ASMK)."""
+    """What the shortlist needs: binary aggregated residuals (ASMK), or the paper's Fisher vector."""
 
     words: U16
     """(W,), ascending."""
     residuals: U64
-    """(W, 2)"""
+    """(W, words)"""
+
+    def fits(self, layout: Layout) -> bool:
+        count = self.words.size
+        shapes = (count,), (count, layout.residual_words)
+        return (self.words.shape, self.residuals.shape) == shapes and count < 2**15
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Features:
     local: LocalCodes
     words: WordCodes
+    distance_weights: F32 | None = None
+    """Of a query of the paper's: the trained part of its global score, so that a stack needs no tables."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,23 +85,26 @@ class Descriptor:
     """(N,): each keypoint's distance in 1/256 m, or 0 if unknown."""
     learned: U64 | None
 
+    @property
+    def layout(self) -> Layout:
+        for layout in LAYOUTS:
+            if self.local.fits(layout) and self.words.fits(layout):
+                return layout
+        raise ValueError("a descriptor's arrays have shapes that do not fit together")
+
     def check(self) -> None:
         """The kernels trust these shapes, so whatever is decoded passes here first."""
-        count, words = self.local.points.size // 3, self.words.words.size
+        layout, count = self.layout, len(self.local.points)
         expected: list[tuple[np.ndarray | None, tuple[int, ...]]] = [
-            (self.local.points, (count, 3)),
-            (self.local.codes, (CODE_WORDS, count)),
             (self.depths, (count,)),
-            (self.words.words, (words,)),
-            (self.words.residuals, (words, RESIDUAL_WORDS)),
             (self.coverage, (COVERAGE_SIDE, COVERAGE_SIDE // 8)),
             (self.learned, LEARNED_SHAPE),
         ]
         for array, shape in expected:
             if array is not None and array.shape != shape:
                 raise ValueError(f"an array has shape {array.shape} where {shape} is expected")
-        if not (0 < words <= count <= MAX_KEYPOINTS and self.local.points[:, 2].all()):
-            raise ValueError("a descriptor has too few or too many keypoints, or one without a scale")
+        if not (count and self.words.words.size and (layout != OWN or self.local.points[:, 2].all())):
+            raise ValueError("a descriptor has no keypoints, or one without a scale")
         if not all(0 < side < 2**16 // POINT_UNITS_PER_PX for side in self.local.size):
             raise ValueError(f"a view cannot measure {self.local.size}")
 

@@ -11,20 +11,21 @@ import numpy as np
 from garosu.arrays import F32, U8, U64, Bools
 from garosu.captures.images import Picture
 from garosu.errors import ModelError
-from garosu.features.codes import project, ternary_codes, word_codes
+from garosu.features.coder import Coder
 from garosu.features.descriptor import (
     COVERAGE_SIDE,
     DEPTH_UNITS_PER_M,
     POINT_UNITS_PER_PX,
     Descriptor,
     Features,
-    LocalCodes,
 )
 from garosu.features.dinov2 import Dinov2
 from garosu.features.learned import close_up, learned_code
-from garosu.features.local import WORKING_SIDE, Blobs
+from garosu.features.local import WORKING_SIDE
 from garosu.features.looks import other_looks
 from garosu.features.model_files import graph_path
+from garosu.features.paper.coder import PaperCoder
+from garosu.features.paper.tables import PaperTables
 from garosu.features.tables import Tables
 from garosu.profiles import Profile
 
@@ -32,7 +33,6 @@ EXTRACTOR_VERSION = 1
 """Raise it whenever the same image comes to give other codes. A golden-image test holds it."""
 COLOUR_SIDE = WORKING_SIDE // 2
 FEWEST_KEYPOINTS = 4
-_QUERY_WORDS_PER_FEATURE = 5
 
 
 def fingerprint(profile: Profile, tables: bytes) -> str:
@@ -46,17 +46,22 @@ class Extractor:
     def __init__(self, profile: Profile, tables: bytes, model_folder: Path | str | None = None) -> None:
         self.profile = profile
         self.fingerprint = fingerprint(profile, tables)
-        self._tables = Tables.from_bytes(tables)
+        self._coder: Coder | PaperCoder
+        if profile.paper:
+            self._coder = PaperCoder(profile.paper, PaperTables.from_bytes(tables))
+        else:
+            self._tables = Tables.from_bytes(tables)
+            self._coder = Coder(self._tables)
         # A missing model fails here, not at the first hard query. Loading it can wait until then.
         self._graph = graph_path(model_folder) if profile.learned else None
         self._loaded: Dinov2 | None = None
         self._loading = threading.Lock()
 
     def describe(self, photo: Picture) -> Features:
-        return self._query_features(photo.gray(WORKING_SIDE))
+        return self._coder.query(photo.gray(WORKING_SIDE))
 
     def look_again(self, photo: Picture) -> list[Features]:
-        return [self._query_features(look) for look in other_looks(photo.gray(WORKING_SIDE))]
+        return [self._coder.query(look) for look in other_looks(photo.gray(WORKING_SIDE))]
 
     def describe_learned(self, photo: Picture) -> U64:
         return learned_code(self._model().tokens(photo.rgb(COLOUR_SIDE)), self._tables)
@@ -70,43 +75,18 @@ class Extractor:
         depth_m: Callable[[F32], F32] | None = None,
     ) -> list[Descriptor]:
         """One descriptor for each building with keypoints. A mask of None stands for the whole view."""
-        blobs = Blobs(gray)
+        features_under = self._coder.view(gray)
         tokens = None if rgb is None else self._model().tokens(rgb)
         # Panoramas see a building from many distances. A lone photo has to stand for them all.
         is_photo = all(mask is None for mask in masks.values())
         closer = self._model().tokens(close_up(rgb)) if rgb is not None and is_photo else None
         descriptors = []
         for building_id, mask in masks.items():
-            points, sift = blobs.select(mask)
-            if len(points) < FEWEST_KEYPOINTS:
-                continue
-            features = self._encode(blobs, points, sift, words_per_feature=1)
-            depths_m = np.nan_to_num(depth_m(points[:, :2])) if depth_m else np.zeros(len(points))
-            descriptors.append(
-                Descriptor(
-                    building_id,
-                    index,
-                    features.local,
-                    features.words,
-                    _coverage(mask),
-                    np.rint(depths_m * DEPTH_UNITS_PER_M).astype(np.uint16),
-                    learned_code(tokens, self._tables, mask, closer) if tokens else None,
-                )
-            )
+            features = features_under(mask)
+            if len(features.local.points) >= FEWEST_KEYPOINTS:
+                learned = learned_code(tokens, self._tables, mask, closer) if tokens else None
+                descriptors.append(descriptor_of(building_id, index, features, mask, depth_m, learned))
         return descriptors
-
-    def _query_features(self, gray: U8) -> Features:
-        blobs = Blobs(gray)
-        return self._encode(blobs, *blobs.select(), _QUERY_WORDS_PER_FEATURE)
-
-    def _encode(self, blobs: Blobs, points: F32, sift: F32, words_per_feature: int) -> Features:
-        tables = self._tables
-        projected = project(sift, tables.sift_mean, tables.sift_projection)
-        fixed = np.rint(points * POINT_UNITS_PER_PX).astype(np.uint16, order="C")
-        return Features(
-            LocalCodes((blobs.width, blobs.height), fixed, ternary_codes(projected, tables.tertiles)),
-            word_codes(projected, tables.half_words, words_per_feature),
-        )
 
     def _model(self) -> Dinov2:
         with self._loading:
@@ -118,6 +98,20 @@ class Extractor:
                         f"{self._graph} cannot be loaded; delete it to have it rebuilt"
                     ) from error
             return self._loaded
+
+
+def descriptor_of(
+    building_id: str,
+    view: int,
+    features: Features,
+    mask: Bools | None,
+    depth_m: Callable[[F32], F32] | None = None,
+    learned: U64 | None = None,
+) -> Descriptor:
+    pixels = features.local.points[:, :2].astype(np.float32) / np.float32(POINT_UNITS_PER_PX)
+    depths_m = np.nan_to_num(depth_m(pixels)) if depth_m else np.zeros(len(pixels))
+    depths = np.rint(depths_m * DEPTH_UNITS_PER_M).astype(np.uint16)
+    return Descriptor(building_id, view, features.local, features.words, _coverage(mask), depths, learned)
 
 
 def _coverage(mask: Bools | None) -> U8:

@@ -1,4 +1,4 @@
-"""Extrema of the difference of Gaussians, which stands in for the scale-normalised Laplacian."""
+"""Extrema of the scale-normalised Laplacian, or of the difference of Gaussians that stands in for it."""
 
 import numpy as np
 
@@ -11,29 +11,38 @@ X, Y, SIGMA, PEAK, OCTAVE, LEVEL = range(6)
 _BORDER = 4
 
 
-def detect_keypoints(space: ScaleSpace, smallest_peak: float, longest_ratio: float) -> F32:
+def detect_keypoints(
+    space: ScaleSpace, smallest_peak: float, longest_ratio: float, laplacian: bool = False
+) -> F32:
     """(N, 6) blobs, less those `longest_ratio` times longer than wide: these are edges, and slide."""
     edge_limit = (longest_ratio + 1) ** 2 / longest_ratio
-    return _detect(space.pixels, space.octaves, space.base_sigma, round(smallest_peak * UNIT), edge_limit)
+    threshold = round(smallest_peak * UNIT)
+    return _detect(space.pixels, space.octaves, space.base_sigma, threshold, edge_limit, laplacian)
 
 
 @kernel
-def _detect(pixels: U16, octaves: I64, base_sigma: float, threshold: int, edge_limit: float) -> F32:
+def _detect(
+    pixels: U16, octaves: I64, base_sigma: float, threshold: int, edge_limit: float, laplacian: bool
+) -> F32:
     # Strict extrema are at least two pixels apart, and a slot is only touched once it is used.
     found = np.empty((len(pixels) // 8 + 1, 6), np.float32)
     count = 0
     for octave in range(len(octaves)):
         start, height, width = octaves[octave]
         levels = pixels[start : start + LEVELS * height * width].reshape(LEVELS, height, width)
-        # The last three rows of each difference, so that the work stays in the first-level cache.
+        # The last three rows of each response, so that the work stays in the first-level cache.
         rows = np.empty((3, LEVELS - 1, width), np.int16)
         flags = np.zeros((width + 7) // 8 * 8, np.uint8)
         flag_words = flags.view(np.uint64)
         for y in range(_BORDER - 1, height - _BORDER + 1):
             for level in range(LEVELS - 1):
-                fine, coarse, difference = levels[level, y], levels[level + 1, y], rows[y % 3, level]
-                for x in range(width):
-                    difference[x] = np.int16(coarse[x] - fine[x])
+                fine, coarse, response = levels[level, y], levels[level + 1, y], rows[y % 3, level]
+                if laplacian:
+                    variance = np.float32(base_sigma**2 * 4 ** (level / INTERVALS))
+                    _laplacian_row(levels[level, y - 1], fine, levels[level, y + 1], variance, response)
+                else:
+                    for x in range(width):
+                        response[x] = np.int16(coarse[x] - fine[x])
             if y <= _BORDER:
                 continue
             above, here, below = rows[(y - 2) % 3], rows[(y - 1) % 3], rows[y % 3]
@@ -54,6 +63,7 @@ def _detect(pixels: U16, octaves: I64, base_sigma: float, threshold: int, edge_l
                         if (
                             flags[x]
                             and count < len(found)
+                            and (not laplacian or _beats_all_26(rows, here[level, x], level, x))
                             and _refine(above, here, below, level, x, edge_limit, found[count])
                         ):
                             keypoint = found[count]
@@ -65,6 +75,13 @@ def _detect(pixels: U16, octaves: I64, base_sigma: float, threshold: int, edge_l
                             keypoint[OCTAVE], keypoint[LEVEL] = octave, level
                             count += 1
     return found[:count].copy()
+
+
+@kernel
+def _laplacian_row(above: U16, here: U16, below: U16, variance: np.float32, response: I16) -> None:
+    for i in range(len(here) - 2):
+        around = np.int32(above[i + 1]) + np.int32(below[i + 1]) + np.int32(here[i]) + np.int32(here[i + 2])
+        response[i + 1] = np.int16(np.float32(np.int32(around - 4 * np.int32(here[i + 1]))) * variance)
 
 
 @kernel
@@ -88,6 +105,17 @@ def _flag_candidates(
             coarser[x],
         )
         flags[x] = (here[x] > max(max(around), limit)) | (here[x] < min(min(around), np.int16(-limit)))
+
+
+@kernel
+def _beats_all_26(rows: I16, value: int, level: int, x: int) -> bool:
+    """The strict test, as published. Garosu's own profiles make do with ten neighbours."""
+    for row in range(3):
+        for other in (level - 1, level + 1):
+            for column in range(x - 1, x + 2):
+                if rows[row, other, column] >= value if value > 0 else rows[row, other, column] <= value:
+                    return False
+    return True
 
 
 @kernel

@@ -27,6 +27,11 @@ def centrality(x_share: np.ndarray, y_share: np.ndarray) -> F32:
     return np.exp(-_CENTRE_FALLOFF * ((x_share - 0.5) ** 2 + (y_share - 0.45) ** 2)).astype(np.float32)
 
 
+def near_mask(keypoints: F32, mask: Bools, reach_px: int) -> Bools:
+    near = cv2.dilate(mask.view(np.uint8), np.ones((2 * reach_px + 1,) * 2, np.uint8))
+    return near[keypoints[:, Y].astype(int), keypoints[:, X].astype(int)] > 0
+
+
 class Blobs:
     """Every keypoint of an image. Each building in it then selects and describes its own."""
 
@@ -44,8 +49,7 @@ class Blobs:
         if mask is None:
             relevance *= centrality(found[:, X] / self.width, found[:, Y] / self.height)
         else:
-            near = cv2.dilate(mask.view(np.uint8), np.ones((2 * MASK_REACH_PX + 1,) * 2, np.uint8))
-            relevance *= near[found[:, Y].astype(int), found[:, X].astype(int)]
+            relevance *= near_mask(found, mask, MASK_REACH_PX)
         best = np.argsort(-relevance, kind="stable")[: min(KEYPOINTS, np.count_nonzero(relevance))]
         # Back in scanning order, so that describing them walks through memory once.
         chosen = found[np.sort(best)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from garosu.arrays import F32
+from garosu.search.segment import Key
 
 Stage = Literal["geometry", "learned", "second_look"]
 
@@ -35,6 +36,8 @@ class Answer:
     radius_m: float | None
     """Of the last square searched; None if the search was not limited."""
     timings_ms: dict[str, float] = field(compare=False)
+    views: tuple[Key, ...] = ()
+    """The best reference views, as many as `top`, whatever their buildings. The paper ranks these."""
 
     def as_json(self) -> dict[str, Any]:
         return {

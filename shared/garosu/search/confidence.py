@@ -78,6 +78,16 @@ FUSED = Calibration(
     bias=-3.44,
     lead=2.32,
 )
+DISTRAT = Calibration(
+    geometry=3.41,
+    geometry_crowd=3.51,
+    learned=0.0,
+    learned_crowd=0.0,
+    few_rivals=0.21,
+    views=1.0,
+    bias=-0.22,
+    lead=3.93,
+)
 
 
 def cues_of(standings: Sequence[Standing], views: int) -> F64:

@@ -13,7 +13,7 @@ from garosu.arrays import U64
 from garosu.captures.images import Picture
 from garosu.features.descriptor import Features
 from garosu.features.looks import look_from_photo
-from garosu.search.pooling import Standing, pool
+from garosu.search.pooling import Standing, rank_views
 from garosu.search.protocols import Area, Describer, Hit, Retriever, Verifier, limit_per_building
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
@@ -43,10 +43,16 @@ class Inquiry:
     def keypoint_count(self) -> int:
         return len(self._features.local.points)
 
+    def shortlist(self, area: Area | None, length: int) -> None:
+        features = self._features
+        with self._timed("shortlist"):
+            self._shortlist = self._retriever.shortlist(
+                features.words, area, length, features.distance_weights
+            )
+
     def glance(self, area: Area | None, shortlist_length: int) -> None:
         """Shortlists, and verifies the first few. That settles most photos."""
-        with self._timed("shortlist"):
-            self._shortlist = self._retriever.shortlist(self._features.words, area, shortlist_length)
+        self.shortlist(area, shortlist_length)
         self._verify(0, limit_per_building(self._shortlist, _GLANCED_PER_BUILDING)[:_GLANCED_VIEWS])
 
     def verify_more(self, count: int) -> None:
@@ -68,8 +74,8 @@ class Inquiry:
                 hits = self._retriever.shortlist(features.words, area, _VIEWS_PER_LOOK)
             self._verify(look, hits)
 
-    def standings(self) -> list[Standing]:
-        return pool(self._keys(), self._verified, self._similarities)
+    def ranked_views(self, chance_score: float) -> list[Standing]:
+        return rank_views(self._keys(), self._verified, self._similarities, chance_score)
 
     def _keys(self) -> list[Key]:
         return list(dict.fromkeys([*(hit.key for hit in self._shortlist), *self._verified]))

@@ -7,12 +7,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from garosu.arrays import F64, U64, Bools
+from garosu.arrays import F32, F64, U64, Bools
 from garosu.captures.images import Picture
 from garosu.features.descriptor import Features, LocalCodes, WordCodes
 from garosu.geo import Position
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
+
+VIEWS_PER_BUILDING = 4
+"""In a shortlist. A building has dozens of views, and would otherwise keep its twin off the list."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +30,28 @@ class Area:
         east_m, north_m = self.centre.offsets_m(lat, lon)
         return np.maximum(np.abs(east_m), np.abs(north_m)) <= self.radius_m
 
-    def may_contain(self, lat: F64) -> Bools:
-        """A quick test on latitude alone, which NaN passes. No degree of latitude is under 110 km."""
-        return ~(np.abs(lat - self.centre.lat) > self.radius_m / 110_000)
+    def may_overlap(self, boxes: F64) -> Bools:
+        """Of (N, 2, 2) boxes: their least latitude and longitude, and then their greatest."""
+        apart_m = np.abs(self.centre.offsets_m(*boxes.mean(axis=1).T))
+        reach_m = np.ptp(boxes, axis=1).T[::-1] / 2 * np.array(self.centre.metres_per_degree())[:, None]
+        # The metre to spare covers rounding.
+        return (apart_m <= reach_m + self.radius_m + 1).all(axis=0)
 
 
 class Hit(NamedTuple):
     key: Key
     score: float
+
+
+def most_per_building(distance_weights: F32 | None = None) -> int | None:
+    """The paper's shortlist has no such limit."""
+    return VIEWS_PER_BUILDING if distance_weights is None else None
+
+
+def best_hits(hits: Iterable[Hit], per_building: int | None) -> list[Hit]:
+    """In the order of a shortlist. Shortlists of parts of a stack give that of the whole."""
+    ranked = sorted(hits, key=lambda hit: (-hit.score, hit.key))
+    return limit_per_building(ranked, per_building) if per_building else ranked
 
 
 def limit_per_building(hits: Iterable[Hit], most: int) -> list[Hit]:
@@ -66,7 +83,9 @@ class Retriever(Protocol):
         """0 for a removed building, which may be shortlisted all the same."""
         ...
 
-    def shortlist(self, query: WordCodes, area: Area | None, length: int) -> list[Hit]: ...
+    def shortlist(
+        self, query: WordCodes, area: Area | None, length: int, distance_weights: F32 | None = None
+    ) -> list[Hit]: ...
 
     def shortlist_learned(self, query: U64, area: Area | None, length: int) -> list[Hit]: ...
 

@@ -1,7 +1,8 @@
 """The cascade: cheap evidence first, and more only while the answer is in doubt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from garosu.arrays import F64
 from garosu.captures.images import Picture
@@ -9,15 +10,18 @@ from garosu.features.extractor import FEWEST_KEYPOINTS
 from garosu.geo import Position
 from garosu.profiles import Profile
 from garosu.search.answer import Answer, Candidate, Stage
-from garosu.search.confidence import FUSED, GEOMETRIC, cues_of
+from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC, cues_of
+from garosu.search.distrat import LEAST_SCORE
 from garosu.search.inquiry import Inquiry
 from garosu.search.options import WIDE_RADIUS_M, QueryOptions
-from garosu.search.pooling import Standing
-from garosu.search.protocols import Area, Describer, Retriever, Verifier
-from garosu.search.stack import VIEWS_PER_BUILDING
+from garosu.search.pooling import Standing, pool
+from garosu.search.protocols import VIEWS_PER_BUILDING, Area, Describer, Retriever, Verifier
+from garosu.search.segment import Key
+from garosu.search.verification import CHANCE_SCORE
 
 SURE = 0.9
 """At this confidence the cascade stops."""
+_EVERY_VIEW = 2**31 - 1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +29,7 @@ class Verdict:
     """Where the evidence stands after one step."""
 
     standings: list[Standing]
+    views: list[Standing]
     cues: F64
     confidence: float
     stage: Stage
@@ -47,13 +52,21 @@ class Recognizer:
     describer: Describer
     retriever: Retriever
     verifier: Verifier
+    facts: Callable[[str], dict[str, str]] = lambda building_id: {}
 
     def recognize(self, photo: Picture, options: QueryOptions) -> Answer:
         verdict = settle(self.verdicts(photo, options), options)
         if verdict is None:
             return Answer(None, 0.0, (), "geometry", None, {})
         candidates = tuple(
-            Candidate(s.key.building_id, s.score, s.key.capture_id, s.key.view, s.verification.inliers)
+            Candidate(
+                s.key.building_id,
+                s.score,
+                s.key.capture_id,
+                s.key.view,
+                s.verification.inliers,
+                self.facts(s.key.building_id),
+            )
             for s in verdict.standings[: options.top]
         )
         return Answer(
@@ -63,6 +76,7 @@ class Recognizer:
             verdict.stage,
             verdict.area.radius_m if verdict.area else None,
             verdict.timings_ms,
+            _distinct_views(verdict.views, options.top),
         )
 
     def verdicts(self, photo: Picture, options: QueryOptions) -> Iterator[Verdict]:
@@ -71,7 +85,8 @@ class Recognizer:
         if inquiry.keypoint_count < FEWEST_KEYPOINTS:
             return
         position = (options.position or photo.metadata.position) if options.use_gps else None
-        for number, area in enumerate(self._areas(position, options.radius_m)):
+        areas = self._areas(position, options.radius_m)
+        for number, area in enumerate(islice(areas, 1) if self.profile.paper else areas):
             for stage in self._steps(inquiry, area, options.top):
                 # Once the last stage has run, a wider square is not judged without it.
                 if (number == 0 or stage != "geometry") and (verdict := self._judge(inquiry, stage, area)):
@@ -79,19 +94,24 @@ class Recognizer:
 
     def _judge(self, inquiry: Inquiry, stage: Stage, area: Area | None) -> Verdict | None:
         """Removed buildings count as rivals, and are never listed."""
-        everyone = inquiry.standings()
-        views = [self.retriever.views_of(standing.key.building_id) for standing in everyone]
-        live = [(standing, count) for standing, count in zip(everyone, views, strict=True) if count]
-        if not live:
+        views = inquiry.ranked_views(LEAST_SCORE if self.profile.paper else CHANCE_SCORE)
+        everyone = pool(views)
+        counts = {s.key.building_id: self.retriever.views_of(s.key.building_id) for s in everyone}
+        if not (live := [standing for standing in everyone if counts[standing.key.building_id]]):
             return None
-        first, first_views = live[0]
-        cues = cues_of([first, *(standing for standing in everyone if standing is not first)], first_views)
-        confidence = float((FUSED if stage == "learned" else GEOMETRIC).confidence(cues))
-        return Verdict(
-            [standing for standing, _ in live], cues, confidence, stage, area, dict(inquiry.timings_ms)
-        )
+        first = live[0]
+        cues = cues_of([first, *(s for s in everyone if s is not first)], counts[first.key.building_id])
+        calibration = DISTRAT if self.profile.paper else FUSED if stage == "learned" else GEOMETRIC
+        live_views = [view for view in views if counts[view.key.building_id]]
+        confidence = float(calibration.confidence(cues))
+        return Verdict(live, live_views, cues, confidence, stage, area, dict(inquiry.timings_ms))
 
     def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:
+        if paper := self.profile.paper:
+            inquiry.shortlist(area, paper.shortlist or _EVERY_VIEW)
+            inquiry.verify_more(_EVERY_VIEW)
+            yield "geometry"
+            return
         inquiry.glance(area, max(self.profile.verified, VIEWS_PER_BUILDING * top))
         yield "geometry"
         inquiry.verify_more(self.profile.verified)
@@ -113,3 +133,13 @@ class Recognizer:
                     yield area
         if not found and self.retriever.count(None):
             yield None
+
+
+def _distinct_views(ranked: Iterable[Standing], count: int) -> tuple[Key, ...]:
+    """A view of two buildings has two descriptors, and takes the place of the better."""
+    best: dict[tuple[str, int], Key] = {}
+    for view in ranked:
+        if len(best) == count:
+            break
+        best.setdefault((view.key.capture_id, view.key.view), view.key)
+    return tuple(best.values())

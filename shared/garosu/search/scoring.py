@@ -1,12 +1,16 @@
 """Scores of one query's global code against many rows of a segment."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from garosu.arrays import F64, I16, I64, U16, U64
-from garosu.features.descriptor import LEARNED_SHAPE, RESIDUAL_WORDS, VLAD_CENTRES, WordCodes
+from garosu.arrays import F32, F64, I16, I64, U16, U64
+from garosu.features.descriptor import LEARNED_SHAPE, OWN, PAPER, VLAD_CENTRES, WordCodes
+from garosu.features.paper.tables import FISHER_DIMENSIONS, PaperTables
 from garosu.kernels import kernel, popcount
+from garosu.search.segment import Segment
 
-_RESIDUAL_BITS = 64 * RESIDUAL_WORDS
+_RESIDUAL_BITS = 64 * OWN.residual_words
 _SELECTIVITY = 2.5
 SELECTIVE_SIMILARITY = (1 - 2 * np.arange(_RESIDUAL_BITS + 1) / _RESIDUAL_BITS).clip(0) ** _SELECTIVITY
 """By Hamming distance: ASMK's selectivity function."""
@@ -14,6 +18,24 @@ FEWEST_WORDS = 200
 """A nearly blank view is normalised as if it had this many, or one lucky word would put it first."""
 CLASS_WEIGHT = 0.25
 _ROW_BITS = 64 * LEARNED_SHAPE[1]
+
+
+def word_scorer(query: WordCodes, distance_weights: F32 | None) -> Callable[[Segment, I64], F64]:
+    """By ASMK or, given its weights, by SCFV."""
+    slots, layout = word_slots(query), OWN if distance_weights is None else PAPER
+
+    def score(segment: Segment, rows: I64) -> F64:
+        fits = query.fits(layout) and segment.layout.residual_words == layout.residual_words
+        if not (fits and "global" in segment.held):
+            raise ValueError("the query's global code does not fit the stored ones")
+        stored = segment.columns["words"], segment.columns["residuals"], segment.starts["word_counts"], rows
+        if distance_weights is None:
+            return word_scores(slots, query.residuals, *stored)
+        weights = distance_weights.reshape(PaperTables.SHAPES["distance_weights"])
+        gains = weights.astype(np.float64) * (FISHER_DIMENSIONS - 2.0 * np.arange(FISHER_DIMENSIONS + 1))
+        return fisher_scores(slots, query.residuals, gains, *stored)
+
+    return score
 
 
 def word_slots(query: WordCodes) -> I16:
@@ -44,6 +66,26 @@ def word_scores(slots: I16, query: U64, words: U16, residuals: U64, starts: I64,
             )
             total += SELECTIVE_SIMILARITY[distance]
         scores[n] = total / np.sqrt(max(stop - start, FEWEST_WORDS) * max(len(query), 1))
+    return scores
+
+
+@kernel
+def fisher_scores(
+    slots: I16, query: U64, gains: F64, gaussians: U16, signs: U64, starts: I64, rows: I64
+) -> F64:
+    """Over the Gaussians kept in both, the `gains` at the distances of their means and of their variances."""
+    scores = np.zeros(len(rows))
+    for n in range(len(rows)):
+        start, stop = starts[rows[n]], starts[rows[n] + 1]
+        own_gaussians, own_signs = gaussians[start:stop], signs[start:stop]
+        total = 0.0
+        for i in range(len(own_gaussians)):
+            slot = slots[own_gaussians[i]]
+            if slot >= 0:
+                differing = np.uint64(query[slot, 0] ^ own_signs[i, 0])
+                of_variances = popcount(differing >> np.uint64(FISHER_DIMENSIONS))
+                total += gains[0, popcount(differing) - of_variances] + gains[1, of_variances]
+        scores[n] = total / (FISHER_DIMENSIONS * np.sqrt(max((stop - start) * len(query), 1)))
     return scores
 
 

@@ -15,7 +15,7 @@ from garosu.captures.formats import MAX_IMAGE_BYTES
 from garosu.captures.images import open_picture
 from garosu.errors import DatabaseError, InputError
 from garosu.features.extractor import Extractor
-from garosu.features.tables import Tables
+from garosu.features.tables import tables_for
 from garosu.parallel import Progress, map_in_order
 from garosu.profiles import profile_named
 from garosu.store.codec import FORMAT_VERSION, check_format, decode_event, encode_event
@@ -87,7 +87,7 @@ class Archive:
                 raise ValueError("its revision is out of range")
             self.profile = profile_named(self.manifest.profile)
             self.tables = self._read(_TABLES)
-            Tables.from_bytes(self.tables, path)
+            tables_for(self.profile).from_bytes(self.tables, path)
             self.buildings()
             self.fingerprints = {self.capture(n)[0].fingerprint for n in range(self.manifest.captures)}
 
@@ -105,7 +105,7 @@ class Archive:
         put = self._event(f"captures/{number}")
         if not isinstance(put, CapturePut):
             raise ValueError("a capture is not one")
-        if any((descriptor.learned is not None) != self.profile.learned for descriptor in put.descriptors):
+        if not put.is_for(self.profile):
             raise ValueError("a capture's descriptors are not of the archive's profile")
         record = put.info.record
         mask = open_picture(self._image(record.mask), f"the mask of {record.id}") if record.mask else None

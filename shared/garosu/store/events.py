@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from garosu.captures.capture import Pose
-from garosu.features.descriptor import Descriptor
+from garosu.features.descriptor import OWN, PAPER, Descriptor
 from garosu.geo import Position
+from garosu.profiles import Profile
+from garosu.search.segment import Row
 from garosu.site.building import Building
 
 
@@ -78,6 +80,13 @@ class CapturePut:
             descriptor.check()
             if not 0 <= descriptor.view < self.info.views_kept + self.info.views_dropped < 2**16:
                 raise ValueError("a descriptor is of a view that its capture lacks")
+
+    def is_for(self, profile: Profile) -> bool:
+        expected = PAPER if profile.paper else OWN, profile.learned
+        return all((d.layout, d.learned is not None) == expected for d in self.descriptors)
+
+    def rows(self) -> list[Row]:
+        return [Row(self.id, self.revision, self.info.record.current_position, d) for d in self.descriptors]
 
 
 @dataclass(frozen=True, slots=True)

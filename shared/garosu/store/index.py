@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 from garosu.features.extractor import fingerprint
 from garosu.profiles import Profile, profile_named
+from garosu.search.segment import ALL_CODES, Codes
 from garosu.search.stack import Stack
 from garosu.store.capture_table import CaptureTable
 from garosu.store.events import (
@@ -20,6 +22,7 @@ from garosu.store.ledger import Ledger
 from garosu.store.rules import CaptureCommand, Command, apply
 from garosu.store.segment_files import SegmentFiles, UnreadableSegment
 from garosu.store.site_table import Box, SiteTable, reach_box
+from garosu.store.visibility import visible_stack
 
 _LEDGER = "ledger.sqlite"
 
@@ -27,12 +30,14 @@ _LEDGER = "ledger.sqlite"
 class Index:
     """Anyone may read. Whoever writes holds the folder's lock."""
 
+    HELD: ClassVar[tuple[Codes, ...]] = ALL_CODES
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.ledger = Ledger(path / _LEDGER)
         self.captures = CaptureTable(self.ledger)
         self.site = SiteTable(self.ledger)
-        self.segments = SegmentFiles(path / "segments", self.ledger)
+        self.segments = SegmentFiles(path / "segments", self.ledger, self.HELD)
         self.profile = profile_named(self.ledger.setting("profile"))
         self.fingerprint: str = self.ledger.setting("fingerprint")
         self.loose_files: set[str] = set()
@@ -56,7 +61,11 @@ class Index:
             with self.ledger.transaction():
                 held = self._stack = (
                     self.ledger.counter("stack"),
-                    self.segments.stack(self.site.removed(), self.site.removed_by_operator()),
+                    visible_stack(
+                        self.segments.parts().values(),
+                        self.site.removed(),
+                        set(self.site.removed_by_operator()),
+                    ),
                 )
         return held[1]
 

@@ -3,15 +3,18 @@
 import mmap
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from garosu.atomic import replacing
 from garosu.errors import DatabaseError
-from garosu.search.segment import Row, Segment, write_segment
-from garosu.search.stack import Part, Stack
+from garosu.search.segment import Codes, Segment, merge_segments, write_segment
+from garosu.search.stack import Part
 from garosu.store.events import CapturePut
 from garosu.store.ledger import Ledger
 
@@ -26,35 +29,15 @@ class UnreadableSegment(DatabaseError):
 
 
 class SegmentFiles:
-    def __init__(self, folder: Path, ledger: Ledger) -> None:
+    def __init__(self, folder: Path, ledger: Ledger, held: Collection[Codes]) -> None:
+        self._held = held
         self._folder = folder
         self._ledger = ledger
         self._open: dict[str, Segment] = {}
 
-    def stack(self, removed_buildings: Mapping[str, int], decoy_ids: Iterable[str]) -> Stack:
-        stored = self.parts().values()
-        live = Stack([_without(part, removed_buildings) for part in stored])
-        if not (decoys := {building_id for building_id in decoy_ids if not live.views_of(building_id)}):
-            return live
-        return Stack(
-            [
-                Part(
-                    part.segment,
-                    shown.alive,
-                    part.alive & [id_ in decoys for id_ in part.segment.building_ids],
-                )
-                for part, shown in zip(stored, live.parts, strict=True)
-            ]
-        )
-
     def append(self, puts: Iterable[CapturePut]) -> None:
-        self._write(
-            [
-                Row(put.id, put.revision, put.info.record.current_position, descriptor)
-                for put in puts
-                for descriptor in put.descriptors
-            ]
-        )
+        rows = [row for put in puts for row in put.rows()]
+        self._write([row.capture_id for row in rows], partial(write_segment, rows=rows, held=self._held))
 
     def tombstone(self, capture_ids: Iterable[str]) -> None:
         by_segment = defaultdict(set)
@@ -63,19 +46,16 @@ class SegmentFiles:
                 by_segment[name].add(capture_id)
         for name, dead in by_segment.items():
             part = self._part(name, self._ledger.value("SELECT alive FROM segments WHERE name = ?", name))
-            alive = part.alive & [capture_id not in dead for capture_id in part.segment.capture_ids]
-            self._ledger.run(
-                "UPDATE segments SET alive = ? WHERE name = ?", np.packbits(alive).tobytes(), name
-            )
+            alive = np.packbits(part.without(dead).alive).tobytes()
+            self._ledger.run("UPDATE segments SET alive = ? WHERE name = ?", alive, name)
 
     def compact_once(self) -> bool:
-        """Rewrites one segment with many dead rows, or merges a few of like size. False if none is due."""
+        """False if nothing is due."""
         parts = self.parts()
-        names = _due({name: (int(part.alive.sum()), len(part.alive)) for name, part in parts.items()})
-        if names:
-            self._write(
-                [parts[n].segment.row(int(row)) for n in names for row in np.flatnonzero(parts[n].alive)]
-            )
+        if names := due_for_merging(parts):
+            sources = [(parts[name].segment, parts[name].alive) for name in names]
+            capture_ids = [id_ for segment, alive in sources for id_ in compress(segment.capture_ids, alive)]
+            self._write(capture_ids, partial(merge_segments, sources=sources))
         for name in names:
             self._ledger.run("DELETE FROM segments WHERE name = ?", name)
         return bool(names)
@@ -97,17 +77,15 @@ class SegmentFiles:
             if path.name not in listed:
                 path.unlink(missing_ok=True)
 
-    def _write(self, rows: Sequence[Row]) -> None:
+    def _write(self, capture_ids: Sequence[str], write: Callable[[BinaryIO], None]) -> None:
+        """`capture_ids` has one for each row."""
         self._ledger.advance("stack")
-        if not rows:
+        if not capture_ids:
             return
-        name = f"{uuid.uuid4().hex}.segment"
-        with replacing(self._folder / name) as file:
-            write_segment(file, rows)
-        self._ledger.run(
-            "INSERT INTO segments VALUES (?, ?)", name, np.packbits([True] * len(rows)).tobytes()
-        )
-        for capture_id in {row.capture_id for row in rows}:
+        name = write_segment_file(self._folder, write)
+        alive = np.packbits([True] * len(capture_ids)).tobytes()
+        self._ledger.run("INSERT INTO segments VALUES (?, ?)", name, alive)
+        for capture_id in set(capture_ids):
             self._ledger.run("UPDATE captures SET segment = ? WHERE id = ?", name, capture_id)
 
     def parts(self) -> dict[str, Part]:
@@ -117,26 +95,33 @@ class SegmentFiles:
         return parts
 
     def _part(self, name: str, alive: bytes) -> Part:
-        if (segment := self._open.get(name)) is None:
-            try:
-                with (self._folder / name).open("rb") as file:
-                    segment = Segment(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            except (FileNotFoundError, ValueError) as error:
-                raise UnreadableSegment(f"{self._folder / name}: {error}") from error
-        return Part(segment, np.unpackbits(np.frombuffer(alive, np.uint8), count=len(segment)).view(bool))
+        return unpacked_part(self._open.get(name) or open_segment(self._folder / name), alive)
 
 
-def _without(part: Part, removed_buildings: Mapping[str, int]) -> Part:
-    if not removed_buildings or removed_buildings.keys().isdisjoint(part.segment.building_ids):
-        return part
-    hides_before = [removed_buildings.get(building_id, 0) for building_id in part.segment.building_ids]
-    return Part(part.segment, part.alive & (part.segment.columns["revisions"] > hides_before))
+def write_segment_file(folder: Path, write: Callable[[BinaryIO], None]) -> str:
+    name = f"{uuid.uuid4().hex}.segment"
+    with replacing(folder / name) as file:
+        write(file)
+    return name
 
 
-def _due(live_and_all: Mapping[str, tuple[int, int]]) -> list[str]:
-    """Merging by tiers rewrites each row a logarithmic number of times."""
+def open_segment(path: Path) -> Segment:
+    try:
+        with path.open("rb") as file:
+            return Segment(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except (FileNotFoundError, ValueError) as error:
+        raise UnreadableSegment(f"{path}: {error}") from error
+
+
+def unpacked_part(segment: Segment, alive: bytes) -> Part:
+    return Part(segment, np.unpackbits(np.frombuffer(alive, np.uint8), count=len(segment)).view(bool))
+
+
+def due_for_merging(parts: Mapping[str, Part]) -> list[str]:
+    """One with many dead rows, or a few of like size: so a row is rewritten only log(N) times."""
     tiers: dict[int, list[str]] = defaultdict(list)
-    for name, (live, rows) in live_and_all.items():
+    for name, part in parts.items():
+        live, rows = part.live_count, len(part.alive)
         if rows - live > _MOST_DEAD_SHARE * rows:
             return [name]
         if live < FULL_ROWS:

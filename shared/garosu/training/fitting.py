@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from garosu.arrays import F32, F64
-from garosu.captures.folders import images_under
 from garosu.captures.images import open_picture
-from garosu.errors import GarosuError, InputError
+from garosu.errors import InputError
 from garosu.features.codes import project
 from garosu.features.descriptor import CENTRES_EACH, VOCABULARIES
 from garosu.features.dinov2 import Dinov2
@@ -19,13 +17,10 @@ from garosu.features.learned import nearest_centres
 from garosu.features.local import WORKING_SIDE, Blobs
 from garosu.features.model_files import graph_path
 from garosu.features.tables import CLASS_BITS, TOKEN_WIDTH, WORDS_PER_HALF, Tables
-from garosu.parallel import Progress, map_in_order, no_progress
+from garosu.parallel import Progress, no_progress
 from garosu.training.pairs import same_points, seen_again
+from garosu.training.sampling import train_with
 
-FEWEST_PHOTOS = 10
-MOST_PHOTOS = 2000
-"""A seeded sample of a larger folder: the tables are small, and gain nothing from more."""
-_FEWEST_PAIRS = 1000
 # Full whitening (0.5) would blow up directions that hold only quantisation noise.
 _TOKEN_WHITENING = 0.35
 
@@ -38,6 +33,10 @@ class _Sample:
     patches: F32
     whole: F32
 
+    @property
+    def pairs(self) -> int:
+        return len(self.differences)
+
 
 def train(
     folders: Sequence[Path | str],
@@ -45,38 +44,9 @@ def train(
     model_folder: Path | str | None = None,
     on_progress: Progress = no_progress,
 ) -> tuple[Tables, list[InputError]]:
-    """The tables, and the photos that could not be read."""
-    try:
-        import sklearn  # noqa: F401
-    except ImportError as error:
-        raise GarosuError("Training needs scikit-learn: `pip install scikit-learn`") from error
-    rng = np.random.default_rng(seed)
-    photos = [photo for folder in folders for photo in images_under(Path(folder))]
-    photos = [photos[i] for i in np.sort(rng.permutation(len(photos))[:MOST_PHOTOS])]
+    """The tables of `default` and `fast`, and the photos that could not be read."""
     model = Dinov2(str(graph_path(model_folder)))
-
-    def sample(number: int) -> _Sample | InputError:
-        try:
-            return _sample(photos[number], model, np.random.default_rng([seed, number]))
-        except InputError as error:
-            return error
-
-    samples: list[_Sample] = []
-    unread: list[InputError] = []
-    for done, result in enumerate(map_in_order(sample, range(len(photos))), 1):
-        if isinstance(result, InputError):
-            unread.append(result)
-        else:
-            samples.append(result)
-        on_progress(done, len(photos))
-    if len(samples) < FEWEST_PHOTOS or sum(len(sample.differences) for sample in samples) < _FEWEST_PAIRS:
-        raise InputError(
-            ", ".join(map(str, folders)),
-            f"training needs at least {FEWEST_PHOTOS} readable photos with detail in them",
-        )
-    # Sums in another order would give other tables on a machine with more cores.
-    with threadpool_limits(1):
-        return _fit(samples, rng), unread
+    return train_with(lambda path, rng: _sample(path, model, rng), _fit, folders, seed, on_progress)
 
 
 def _sample(path: Path, model: Dinov2, rng: np.random.Generator) -> _Sample:
@@ -98,7 +68,7 @@ def _fit(samples: Sequence[_Sample], rng: np.random.Generator) -> Tables:
 
     patches = np.vstack([sample.patches for sample in samples])
     centres = np.stack([_centres(patches, CENTRES_EACH, rng) for _ in range(VOCABULARIES)])
-    variances, axes = _principal_axes(patches - centres[0, nearest_centres(patches, centres[0])])
+    variances, axes = principal_axes(patches - centres[0, nearest_centres(patches, centres[0])])
     whitening = axes * (variances / variances.mean() + 0.1) ** -_TOKEN_WHITENING
     return Tables(
         sift_mean,
@@ -113,15 +83,15 @@ def _fit(samples: Sequence[_Sample], rng: np.random.Generator) -> Tables:
 
 
 def _sift_projection(sift: F32, differences: F32, rng: np.random.Generator) -> F32:
-    noise, axes = _principal_axes(differences)
+    noise, axes = principal_axes(differences)
     whitening = axes / np.sqrt(noise / noise.mean() + 1e-6)
-    _, axes = _principal_axes(sift @ whitening)
+    _, axes = principal_axes(sift @ whitening)
     # Dealing the axes out makes two equal, uncorrelated halves. Turning each evens out its elements.
     halves = [whitening @ axes[:, start::2] @ _rotation(len(axes) // 2, rng) for start in (0, 1)]
     return np.hstack(halves).astype(np.float32)
 
 
-def _principal_axes(vectors: np.ndarray) -> tuple[F64, F64]:
+def principal_axes(vectors: np.ndarray) -> tuple[F64, F64]:
     variances, axes = np.linalg.eigh(np.cov(vectors, rowvar=False))
     # An eigenvector's sign is the solver's choice.
     return variances.clip(0), axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])

@@ -1,0 +1,87 @@
+"""Thirty-two bytes as one value, for kernels whose loops are too short for LLVM to vectorise by itself.
+
+These are LLVM's portable vector operations, so every processor gets its own instructions.
+"""
+
+from collections.abc import Callable
+from typing import Any, NewType, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic, models, register_model
+
+from garosu.arrays import U8
+
+LANES = 32
+Lanes = NewType("Lanes", object)
+_VECTOR = ir.VectorType(ir.IntType(8), LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("lanes")  # type: ignore[no-untyped-call]
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _call(builder: Any, name: str, *vectors: Any, result: Any = _VECTOR) -> Any:
+    signature = ir.FunctionType(result, [_VECTOR] * len(vectors))
+    function = get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}i8")  # type: ignore[no-untyped-call]
+    return builder.call(function, vectors)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+def _load(_: Any, array: Any, start: Any) -> Any:
+    return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=1)
+
+
+def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    def generate(*call: Any) -> None:
+        call[1].store(call[3][2], _address(*call), align=1)
+
+    return types.void(array, types.intp, _lanes), generate
+
+
+def _splat(_: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.uint8), generate
+
+
+def _lowest(_: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _call(builder, "vector.reduce.umin", *arguments, result=ir.IntType(8))
+
+    return types.uint8(_lanes), generate
+
+
+def _count_below(builder: Any, values: Any, limits: Any) -> Any:
+    bits = builder.bitcast(builder.icmp_unsigned("<", values, limits), ir.IntType(LANES))
+    return builder.zext(builder.ctpop(bits), ir.IntType(64))
+
+
+def _of_two(generate: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> Any:
+    def typed(_: Any, first: Any, second: Any) -> Any:
+        return result(_lanes, _lanes), lambda _, builder, __, arguments: generate(builder, *arguments)
+
+    return intrinsic(typed)
+
+
+_Pairwise = Callable[[Lanes, Lanes], Lanes]
+load: Callable[[U8, int], Lanes] = cast(Any, intrinsic(_load))
+store: Callable[[U8, int, Lanes], None] = cast(Any, intrinsic(_store))
+splat: Callable[[Any], Lanes] = cast(Any, intrinsic(_splat))
+lowest: Callable[[Lanes], int] = cast(Any, intrinsic(_lowest))
+count_below: Callable[[Lanes, Lanes], int] = _of_two(_count_below, types.int64)
+differing_bits: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "ctpop", builder.xor(a, b)))
+saturated_sum: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "uadd.sat", a, b))
+lower: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umin", a, b))
+higher: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umax", a, b))
