@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install lock bench
+.PHONY: demo up test lint install servers proto lock bench
 
 demo: $(INSTALLED)
 	$(BIN)/garosu demo
 
-test: lint
+up: servers
+	$(BIN)/garosu up --data data
+
+test: lint servers
+	$(BIN)/python deploy/install_servers.py prometheus docker-compose chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
@@ -17,6 +21,13 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
+
+servers: $(INSTALLED)
+	$(BIN)/python deploy/install_servers.py nats-server redis-server
+
+CONTRACTS ?= shared/garosu/client/contracts.binpb
+proto:
+	$(BIN)/python -m grpc_tools.protoc --proto_path=proto --descriptor_set_out=$(CONTRACTS) proto/garosu/v1/*.proto
 
 $(INSTALLED): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -2,15 +2,26 @@
 
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.gather import GatherOptions, gather
-from garosu.database import Database, create, import_database, open
-from garosu.errors import DatabaseError, GarosuError, InputError, ModelError
+from garosu.database import Database
+from garosu.errors import (
+    AccessError,
+    DatabaseError,
+    GarosuError,
+    InputError,
+    ModelError,
+    OverloadedError,
+    UnavailableError,
+)
 from garosu.geo import Position
+from garosu.opening import create, import_database, open
 from garosu.search.answer import Answer, Candidate
 from garosu.site.options import SiteOptions
 from garosu.site.readers import read_site
+from garosu.store.jobs import Job
 from garosu.store.selection import Selection
 
 __all__ = [
+    "AccessError",
     "Answer",
     "Candidate",
     "Capture",
@@ -19,11 +30,14 @@ __all__ = [
     "GarosuError",
     "GatherOptions",
     "InputError",
+    "Job",
     "ModelError",
+    "OverloadedError",
     "Pose",
     "Position",
     "Selection",
     "SiteOptions",
+    "UnavailableError",
     "create",
     "gather",
     "import_database",

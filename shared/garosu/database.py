@@ -1,103 +1,43 @@
-"""The embedded database: a folder that any number of threads and processes can share."""
+"""The public API, which is the same for a folder and for a running system."""
 
-import threading
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
+from garosu import pictures
 from garosu.arrays import U8
+from garosu.backend import Backend
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture, open_picture
-from garosu.errors import DatabaseError
-from garosu.features.extractor import Extractor, fingerprint
-from garosu.features.model_files import graph_path
-from garosu.features.tables import tables_for
+from garosu.export import export_archive
+from garosu.features.tables import tables_after, tables_for
 from garosu.geo import Position
 from garosu.parallel import Progress, no_progress
-from garosu.profiles import Profile, profile_named
+from garosu.profiles import profile_named
 from garosu.search.answer import Answer
 from garosu.search.options import QueryOptions
-from garosu.search.recognizer import Recognizer
 from garosu.search.segment import Key
 from garosu.site.readers import SiteFile, read_site
-from garosu.store import edits, pictures
-from garosu.store.archive import Archive, export_archive, import_archive
+from garosu.store import edits, questions
 from garosu.store.events import CaptureInfo
-from garosu.store.extraction import check_label
-from garosu.store.folder import Folder, checked_path, is_database
-from garosu.store.index import Index
-from garosu.store.ingest import Outcome, add_captures
-from garosu.store.refresh import refresh
-from garosu.store.reindex import reindex
-from garosu.store.reports import BuildingInfo, SiteReport, Summary, list_buildings, summarise
+from garosu.store.jobs import Job, JobStatus, Outcome
+from garosu.store.labels import check_label
+from garosu.store.reports import BuildingInfo, SiteReport, Summary
 from garosu.store.selection import Selection
-from garosu.store.site_import import import_source
+from garosu.store.site_import import ImportSite
 
 Location = Path | str
 Photo = Path | str | bytes | Picture
 _QUERY = QueryOptions()
 
 
-def open(location: Location, *, model: Location | None = None) -> "Database":
-    """`model` is a folder with DINOv2's weights, for machines that cannot download them."""
-    return Database(Folder(checked_path(location)), model)
-
-
-def create(
-    location: Location,
-    profile: str | None = None,
-    *,
-    tables: Location | None = None,
-    model: Location | None = None,
-) -> "Database":
-    """Makes a database, or opens the one that is there if it is empty or is what is asked for."""
-    path, chosen = checked_path(location), profile_named(profile or "default")
-    content = tables_for(chosen).read(tables)
-    database = _open_or_make(path, chosen, content, model)
-    database._expect(chosen if profile else None, content if tables else None)
-    return database
-
-
-def import_database(
-    archive: Location,
-    location: Location,
-    *,
-    profile: str | None = None,
-    model: Location | None = None,
-    on_progress: Progress = no_progress,
-) -> list[Outcome]:
-    """Adds an export to a database. A new one takes the archive's tables and, by default, its profile."""
-    path, chosen = checked_path(location), profile_named(profile) if profile else None
-    with (
-        closing(Archive(Path(archive))) as contents,
-        _open_or_make(path, chosen or contents.profile, contents.tables, model) as database,
-    ):
-        database._expect(chosen, None)
-        return database._import(contents, on_progress)
-
-
-def _open_or_make(path: Path, profile: Profile, tables: bytes, model: Location | None) -> "Database":
-    if is_database(path):
-        return Database(Folder(path), model)
-    if profile.learned:
-        # First, so that a machine without the model is left no database that needs it.
-        graph_path(model)
-    return Database(Folder.create(path, profile, tables), model)
-
-
 class Database:
     """Get one from `garosu.open` or `garosu.create`. A write is durable and searchable once it returns."""
 
-    def __init__(self, folder: Folder, model: Location | None) -> None:
-        self._folder = folder
-        self._model = model
-        self._loaded: Extractor | None = None
-        self._loading = threading.Lock()
-        folder.index()
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def __enter__(self) -> Self:
         return self
@@ -106,7 +46,7 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._folder.close()
+        self._backend.close()
 
     def recognize(
         self,
@@ -119,63 +59,61 @@ class Database:
         min_confidence: float = _QUERY.min_confidence,
     ) -> Answer:
         """Names the building in a file, or in its bytes. See `QueryOptions` for the rest."""
-        options = QueryOptions(position, use_gps, radius_m, top, min_confidence)
-        return self._folder.on_current_index(lambda index: self._recognize(index, photo, options))
-
-    def _recognize(self, index: Index, photo: Photo, options: QueryOptions) -> Answer:
-        extractor = self._extractor(index)
-        start = time.perf_counter()
-        stack = self._folder.stack(index)
-        answer = Recognizer(index.profile, extractor, stack, stack).recognize(_picture(photo), options)
-        candidates = tuple(
-            replace(c, attributes=index.site.attributes(c.building_id)) for c in answer.candidates
-        )
-        timings_ms = answer.timings_ms | {"total": 1e3 * (time.perf_counter() - start)}
-        return replace(answer, candidates=candidates, timings_ms=timings_ms)
+        options, start = QueryOptions(position, use_gps, radius_m, top, min_confidence), time.perf_counter()
+        answer = self._backend.recognize(_picture(photo), options)
+        return replace(answer, timings_ms=answer.timings_ms | {"total": 1e3 * (time.perf_counter() - start)})
 
     def draw(self, photo: Photo, answer: Answer) -> U8:
         """RGB: the photo beside its first candidate's view, with the inliers joined."""
-        return pictures.draw_answer(self._folder, _picture(photo), answer)
+        return pictures.draw_answer(self._backend, _picture(photo), answer)
 
     def add(
         self, captures: Capture | Iterable[Capture], on_progress: Progress = no_progress
     ) -> list[Outcome]:
         """One outcome for each capture, in order. A bad one fails alone, and the rest go on."""
-        listed = [captures] if isinstance(captures, Capture) else list(captures)
-        outcomes = self._folder.on_current_index(
-            lambda index: add_captures(self._folder, index, self._extractor(index), listed, on_progress)
-        )
-        self._refresh(no_progress)
-        return outcomes
+        return [job.outcome for job in self._backend.add(_listed(captures), on_progress, wait=True)]
+
+    def submit(self, captures: Capture | Iterable[Capture]) -> list[Job]:
+        """As `add`, but a running system answers once they are safely queued. `jobs` follows them."""
+        return self._backend.add(_listed(captures), no_progress, wait=False)
+
+    def jobs(
+        self, status: JobStatus | None = None, *, capture_id: str | None = None, limit: int = 100
+    ) -> list[Job]:
+        """Those of the last week, the newest first."""
+        return self._backend.ask(questions.ListJobs(status, capture_id, limit))
+
+    def retry(self, job_ids: Iterable[int] = (), on_progress: Progress = no_progress) -> list[Job]:
+        """These failed jobs, or all of them. Each keeps its place in the order of writes."""
+        return self._backend.retry(job_ids, on_progress)
 
     def captures(self, selection: Selection = Selection()) -> list[CaptureInfo]:
-        return list(self._folder.index().captures.infos(selection))
+        return self._backend.ask(questions.ListCaptures(selection))
 
     def capture(self, id_or_name: str) -> CaptureInfo:
         """By id or, where that is unique, by the name of its file."""
-        return self._folder.index().captures.find(id_or_name)
+        return self._backend.ask(questions.FindCapture(id_or_name))
 
     def remove_captures(self, which: Selection | str | Iterable[str], *, dry_run: bool = False) -> list[str]:
         """Removes them with their images, all or none, and returns their ids."""
-        return edits.remove_captures(self._folder, [which] if isinstance(which, str) else which, dry_run)
+        if isinstance(which, Selection):
+            return self._backend.edit(edits.RemoveCaptures((), which, dry_run))
+        names = (which,) if isinstance(which, str) else tuple(which)
+        return self._backend.edit(edits.RemoveCaptures(names, None, dry_run))
 
     def pose_of(self, panorama: str | Capture) -> Pose:
         """Of a stored panorama, corrections included; or of a file not yet added, as `add` would read it."""
-        pose = pictures.panorama_source(self._folder, panorama).record.current_pose
-        assert pose is not None
-        return pose
+        if isinstance(panorama, str):
+            return self.capture(panorama).record.panorama_pose(panorama)
+        return pictures.panorama_source(self._backend, panorama).record.panorama_pose(panorama.label)
 
     def correct_pose(self, id_or_name: str, pose: Pose) -> CaptureInfo:
         """Cuts a stored panorama again from another position or attitude."""
-        capture_id = self._folder.on_current_index(
-            lambda index: edits.correct_pose(self._folder, index, self._extractor(index), id_or_name, pose)
-        )
-        self._refresh(no_progress)
-        return self.capture(capture_id)
+        return self.capture(self._backend.correct_pose(id_or_name, pose))
 
     def preview(self, panorama: str | Capture, pose: Pose | None = None, width: int = 2048) -> U8:
         """RGB: a panorama, stored or not, levelled and with its masks. `pose` tries out another."""
-        return pictures.draw_panorama(self._folder, panorama, pose, width)
+        return pictures.draw_panorama(self._backend, panorama, pose, width)
 
     def import_site(
         self,
@@ -192,37 +130,37 @@ class Database:
         file = site if isinstance(site, SiteFile) else read_site(site)
         name = file.name if source is None else source
         check_label(file.name, "source", name)
-        changes = import_source(self._folder, name, file.buildings, source is not None, dry_run)
-        extracted = [] if dry_run else self._refresh(on_progress)
+        edit = ImportSite(name, file.buildings, source is not None, dry_run)
+        changes, extracted = self._backend.edit_site(edit, on_progress)
         counts = file.defaulted_heights, file.derived_ids, file.hiding_nothing
         return SiteReport(changes, file.crs, *counts, file.skipped, len(extracted), extracted)
 
     def buildings(self) -> list[BuildingInfo]:
         """Those of the site, removed ones too, and those known only from photos."""
-        return list_buildings(self._folder)
+        return self._backend.ask(questions.ListBuildings())
 
     def views_of(self, building_id: str) -> list[Key]:
         """The reference views that have a descriptor of it."""
-        return sorted(self._folder.stack(self._folder.index()).keys_of(building_id))
+        return self._backend.ask(questions.ListViews(building_id))
 
     def edit_building(self, building_id: str, attributes: Mapping[str, str]) -> None:
         """Sets facts that outlast later imports. An empty value hides the file's."""
-        edits.edit_building(self._folder, building_id, attributes)
+        facts = {str(name): str(value) for name, value in attributes.items()}
+        self._backend.edit(edits.EditBuilding(building_id, facts))
 
     def remove_building(self, building_id: str, *, dry_run: bool = False) -> list[str]:
         """No capture that is here will answer with it again. Photos of it alone go too: returns their ids."""
-        return edits.remove_building(self._folder, building_id, dry_run)
+        return self._backend.edit(edits.RemoveBuilding(building_id, dry_run))
 
     def restore_building(self, building_id: str, on_progress: Progress = no_progress) -> None:
         """Undoes a removal, but for the photos that it deleted."""
-        edits.restore_building(self._folder, building_id)
-        self._refresh(on_progress)
+        self._backend.edit_site(edits.RestoreBuilding(building_id), on_progress)
 
     def info(self) -> Summary:
-        return summarise(self._folder)
+        return replace(self._backend.ask(questions.GetSummary()), path=self._backend.location)
 
     def export(self, archive: Location, on_progress: Progress = no_progress) -> None:
-        export_archive(self._folder, Path(archive), on_progress)
+        export_archive(self._backend, Path(archive), on_progress)
 
     def reindex(
         self,
@@ -232,56 +170,15 @@ class Database:
         on_progress: Progress = no_progress,
     ) -> None:
         """Extracts every capture again. Queries and writes go on meanwhile, and a second call resumes."""
-        index = self._folder.index()
-        chosen = profile_named(profile) if profile else index.profile
-        keeps = not tables and tables_for(chosen) is tables_for(index.profile)
-        self._reindex(chosen, index.tables if keeps else tables_for(chosen).read(tables), on_progress)
-
-    def _reindex(self, profile: Profile, tables: bytes, on_progress: Progress) -> None:
-        reindex(self._folder, Extractor(profile, tables, self._model), tables, on_progress)
-
-    def _expect(self, profile: Profile | None, tables: bytes | None) -> None:
-        index = self._folder.index()
-        has_profile = profile in (None, index.profile)
-        if has_profile and tables in (None, index.tables):
-            return
-        if any(index.captures.infos(Selection())):
-            difference, flag = ("other tables", "tables") if has_profile else ("another profile", "profile")
-            raise DatabaseError(
-                f"{self._folder.path}: a database with {difference} is already here "
-                f"({index.profile.name}); convert it with `garosu reindex --{flag}`"
-            )
-        # With no captures, there is nothing to convert.
-        self._reindex(profile or index.profile, tables or index.tables, no_progress)
-
-    def _import(self, archive: Archive, on_progress: Progress) -> list[Outcome]:
-        folder = self._folder
-        outcomes = folder.on_current_index(
-            lambda index: import_archive(folder, index, archive, partial(self._extractor, index), on_progress)
-        )
-        self._refresh(on_progress)
-        return outcomes
-
-    def _refresh(self, on_progress: Progress) -> list[CaptureInfo]:
-        folder = self._folder
-        return folder.on_current_index(
-            lambda index: refresh(
-                folder, index, partial(self._extractor, index), partial(folder.writing, index), on_progress
-            )
-        )
-
-    def _extractor(self, index: Index) -> Extractor:
-        with self._loading:
-            if self._loaded is None or self._loaded.fingerprint != index.fingerprint:
-                tables = index.tables
-                if fingerprint(index.profile, tables) != index.fingerprint:
-                    raise DatabaseError(
-                        f"{self._folder.path}: was made by another version of the extractor, whose codes "
-                        "cannot be compared with this one's. Run `garosu reindex`"
-                    )
-                self._loaded = Extractor(index.profile, tables, self._model)
-            return self._loaded
+        method = self._backend.ask(questions.GetMethod())
+        old, new = profile_named(method.profile), profile_named(profile or method.profile)
+        content = tables_for(new).read(tables) if tables else tables_after(old, method.tables, new)
+        self._backend.reindex(new, content, on_progress)
 
 
 def _picture(photo: Photo) -> Picture:
     return photo if isinstance(photo, Picture) else open_picture(photo)
+
+
+def _listed(captures: Capture | Iterable[Capture]) -> list[Capture]:
+    return [captures] if isinstance(captures, Capture) else list(captures)

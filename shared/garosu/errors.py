@@ -23,3 +23,17 @@ class DatabaseError(GarosuError):
 
 class ModelError(GarosuError):
     """The learned model cannot be had, or gives wrong output on this machine."""
+
+
+class AccessError(DatabaseError):
+    """A running system wants another token."""
+
+
+class UnavailableError(DatabaseError):
+    """A part of a running system is down or behind. The same call may work later."""
+
+
+class OverloadedError(UnavailableError):
+    """Refused at once, to keep up with the rest. Try again after `RETRY_AFTER_S`."""
+
+    RETRY_AFTER_S = 1

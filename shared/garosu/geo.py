@@ -25,6 +25,13 @@ class Position:
                 f"position {self.lat}, {self.lon}", "latitude must be within ±90 and longitude within ±180"
             )
 
+    @classmethod
+    def given(cls, lat: float | None, lon: float | None, names: str = "lat, lon") -> "Position | None":
+        if (lat is None) != (lon is None):
+            raise InputError(names, "give both or neither")
+        # Devices without a fix report (0, 0).
+        return None if lat is None or lon is None or lat == lon == 0 else cls(lat, lon)
+
     def metres_per_degree(self) -> tuple[float, float]:
         """Eastwards and northwards, on the ellipsoid."""
         lat = np.radians(self.lat)

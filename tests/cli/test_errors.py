@@ -15,7 +15,7 @@ MISTAKES = {
     "info --db nowhere": "no database here",
     "info --db ~no-such-user/db": "no database here",
     f"info --db {LONG}": "too long",
-    "info --db grpc://localhost:1": "only folders",
+    "info --db grpc://localhost:1": "cannot be reached",
     "add nowhere.csv": "no such file",
     "add a.jpg --date soon": "not a date",
     "add a.csv --column heading": "NAME=VALUE",

@@ -12,7 +12,7 @@ from garosu import GatherOptions, InputError, Selection
 from garosu.captures.capture import DEFAULT_CAMERA_HEIGHT_M
 from garosu.captures.dates import parse_date
 from garosu.store.events import CaptureInfo
-from garosu.store.ingest import Outcome
+from garosu.store.jobs import Outcome
 from garosu_services.cli import flags
 from garosu_services.cli.console import complain_of_some, counted, progress, say, say_json, say_table
 

@@ -10,7 +10,7 @@ from garosu.captures.dates import parse_date
 
 PROFILES = "default|fast|paper"
 
-Db = Annotated[str, Option("--db", envvar="GAROSU_DB", metavar="FOLDER", help="The database.")]
+Db = Annotated[str, Option("--db", envvar="GAROSU_DB", metavar="DB", help="A folder, or grpc://HOST:PORT.")]
 Model = Annotated[
     Path | None,
     Option(
@@ -39,10 +39,7 @@ Bbox = Annotated[
 
 
 def position_of(lat: float | None, lon: float | None) -> Position | None:
-    if (lat is None) != (lon is None):
-        raise InputError("--lat, --lon", "give both or neither")
-    # Devices without a fix report (0, 0).
-    return None if lat is None or lon is None or lat == lon == 0 else Position(lat, lon)
+    return Position.given(lat, lon, "--lat, --lon")
 
 
 def selection_of(collection: str | None, before: str | None, bbox: str | None) -> Selection:

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 import garosu
 from garosu import InputError, SiteOptions
-from garosu.store.folder import checked_path, is_database
+from garosu.opening import exists
 from garosu.store.reports import SiteReport
 from garosu_services.cli import flags
 from garosu_services.cli.captures import say_views
@@ -57,7 +57,7 @@ def import_files(
         contents = garosu.read_site(file, options)
         with ExitStack() as stack:
             location, chosen = db, profile
-            if dry_run and not is_database(checked_path(db)):
+            if dry_run and not exists(db):
                 location, chosen = stack.enter_context(TemporaryDirectory()), "fast"
             database = stack.enter_context(garosu.create(location, chosen, model=model))
             on_progress = stack.enter_context(progress("Updating panoramas"))

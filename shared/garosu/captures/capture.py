@@ -50,6 +50,12 @@ class Capture:
     """Added to the heading, wherever that came from: for cameras mounted askew or backwards."""
     captured_at: datetime | None = None
     collection: str | None = None
+    name: str | None = None
+    """What to call an image that is given as bytes."""
+
+    @property
+    def label(self) -> str:
+        return (self.name or str(self.id or "image")) if isinstance(self.image, bytes) else str(self.image)
 
     @property
     def is_panorama(self) -> bool:

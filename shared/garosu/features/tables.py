@@ -44,3 +44,8 @@ class Tables(TableFile):
 def tables_for(profile: Profile) -> type[TableFile]:
     """`default` and `fast` share theirs."""
     return PaperTables if profile.paper else Tables
+
+
+def tables_after(old: Profile, tables: bytes, new: Profile) -> bytes:
+    """A change of profile keeps the tables if it can use them, and otherwise takes the shipped ones."""
+    return tables if tables_for(old) is tables_for(new) else tables_for(new).read()

@@ -10,6 +10,7 @@ import numpy as np
 
 from garosu.arrays import F32, F64, I64, U64, Bools
 from garosu.features.descriptor import LocalCodes, WordCodes
+from garosu.geo import Position
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.scoring import learned_scores, word_scorer
 from garosu.search.segment import Key, Segment
@@ -71,12 +72,18 @@ class Stack:
 
     def __init__(self, parts: Sequence[Part], locator: Locator | None = None) -> None:
         self.parts = tuple(parts)
-        self._locator = locator
+        self.locator = locator
         self._views: dict[str, int] = {}
         self._last_area: tuple[Area, list[tuple[Part, I64]], int] | None = None
 
     def __len__(self) -> int:
         return sum(part.live_count for part in self.parts)
+
+    def prepare(self) -> None:
+        """Builds now what a first search would."""
+        self.views_of("")
+        self.candidates(Area(Position(0, 0), 1))
+        list(self._locate([]))
 
     def descriptors_by_building(self) -> Counter[str]:
         return Counter(
@@ -89,6 +96,10 @@ class Stack:
         for part in self.parts:
             rows = part.segment.rows_by_building.get(building_id, ())
             yield from (part.segment.key(row) for row in rows if part.alive[row])
+
+    def candidates(self, area: Area | None) -> list[tuple[Part, I64]]:
+        """The rows that are in the area or have no position."""
+        return self._candidates(area)[0]
 
     def count(self, area: Area | None) -> int:
         return self._candidates(area)[1]
@@ -147,13 +158,13 @@ class Stack:
         return [(part, part.unplaced_rows) for part in self.parts if len(part.unplaced_rows)]
 
     def _candidates(self, area: Area | None) -> tuple[list[tuple[Part, I64]], int]:
-        """The rows that are in the area or have no position, and how many are in the area."""
+        """And how many are in the area."""
         if area is None:
             return [(part, part.searched_rows) for part in self.parts], len(self)
         # One query asks about the same area several times.
         if (last := self._last_area) is None or last[0] != area:
             parts = [self.parts[i] for i in np.flatnonzero(area.may_overlap(self._corners))]
-            located = self._locator(area) if self._locator and parts else None
+            located = self.locator(area) if self.locator and parts else None
             inside = [(part, part.rows_in(area, located)) for part in parts]
             near = sum(int(np.count_nonzero(part.alive[rows])) for part, rows in inside)
             last = self._last_area = area, inside + self._unplaced, near
@@ -162,7 +173,7 @@ class Stack:
     def _best(
         self, score: Callable[[Segment, I64], F64], area: Area | None, length: int, per_building: int | None
     ) -> list[Hit]:
-        scanned = [(part.segment, rows) for part, rows in self._candidates(area)[0] if len(rows)]
+        scanned = [(part.segment, rows) for part, rows in self.candidates(area) if len(rows)]
         if not scanned:
             return []
         scores = np.concatenate([score(segment, rows) for segment, rows in scanned])

@@ -3,6 +3,8 @@
 import hashlib
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from garosu.arrays import F32, I32
 from garosu.geo import Position
 
@@ -30,6 +32,8 @@ class Building:
         """For what is decoded: the ray caster trusts these."""
         if self.vertices.shape[1:] != (3,) or self.triangles.shape[1:] != (3,):
             raise ValueError("a building's mesh is not made of 3D triangles")
+        if not np.isfinite(self.vertices).all():
+            raise ValueError("a building has a vertex that is not a number")
         if len(self.triangles) and not 0 <= self.triangles.min() <= self.triangles.max() < len(self.vertices):
             raise ValueError("a building's triangles name vertices that it lacks")
 

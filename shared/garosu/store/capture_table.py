@@ -14,8 +14,9 @@ from garosu.store.site_table import Box, SiteTable
 
 
 class CaptureTable:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, keeps_events: bool) -> None:
         self._ledger = ledger
+        self._keeps_events = keeps_events
 
     def held(self, capture_id: str) -> HeldCapture | None:
         rows = self._ledger.run("SELECT revision, site_revision, info FROM captures WHERE id = ?", capture_id)
@@ -48,9 +49,9 @@ class CaptureTable:
         for info in self._ledger.column(f"SELECT info FROM captures WHERE {condition} ORDER BY id", *values):
             yield decode(info, CaptureInfo)
 
-    def revisions(self) -> dict[str, int]:
-        """Of removed captures too."""
-        return dict(self._ledger.run("SELECT id, revision FROM captures ORDER BY id"))
+    def revisions(self, with_removed: bool = True) -> dict[str, int]:
+        statement = "SELECT id, revision FROM captures WHERE ? OR info IS NOT NULL ORDER BY id"
+        return dict(self._ledger.run(statement, with_removed))
 
     def encoded_put(self, capture_id: str) -> bytes | None:
         return self._ledger.value("SELECT event FROM capture_events WHERE id = ?", capture_id)
@@ -81,6 +82,15 @@ class CaptureTable:
             self._ledger.run(
                 "UPDATE captures SET stale = 0 WHERE id = ? AND revision = ?", capture_id, revision
             )
+
+    def is_stale(self, capture_id: str) -> bool:
+        return bool(self._ledger.value("SELECT stale FROM captures WHERE id = ?", capture_id))
+
+    def positions(self) -> list[tuple[str, float, float]]:
+        return self._ledger.run("SELECT id, lat, lon FROM captures WHERE lat IS NOT NULL")
+
+    def forget_removals(self, up_to_revision: int) -> None:
+        self._ledger.run("DELETE FROM captures WHERE info IS NULL AND revision <= ?", up_to_revision)
 
     def near(self, boxes: Sequence[Box]) -> list[str]:
         """Panoramas whose rays can reach any of these boxes."""
@@ -117,4 +127,5 @@ class CaptureTable:
             record.captured_at and record.captured_at.timestamp(),
             is_panorama and event.site_revision != self._ledger.counter("site_revision"),
         )
-        run("REPLACE INTO capture_events VALUES (?, ?)", event.id, encode_event(event))
+        if self._keeps_events:
+            run("REPLACE INTO capture_events VALUES (?, ?)", event.id, encode_event(event))

@@ -1,81 +1,137 @@
 """An operator's changes to what is already stored."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from garosu.captures.capture import Pose
 from garosu.errors import InputError
-from garosu.features.extractor import Extractor
-from garosu.store.extraction import check_label, check_unicode, extract, stored_source
-from garosu.store.folder import Folder
-from garosu.store.index import Index
-from garosu.store.ingest import Extracted, commit
-from garosu.store.pictures import panorama_record
-from garosu.store.rules import EditBuilding, PutCapture, RemoveBuilding, RemoveCapture, RestoreBuilding
+from garosu.store import rules
+from garosu.store.codec import decode_event
+from garosu.store.events import BuildingEvent, BuildingRemoved, Event, standing
+from garosu.store.labels import check_label, check_unicode
+from garosu.store.requests import Edit, Turn
 from garosu.store.selection import Selection
 
+MOST_REVISIONS = 2**48
 
-def remove_captures(folder: Folder, which: Selection | Iterable[str], dry_run: bool) -> list[str]:
-    if which == Selection():
-        raise InputError("remove", "nothing was selected: give a collection, a date or a box")
-    with folder.writing() as index:
-        if isinstance(which, Selection) and which.collection is not None:
-            _check_collection(index, which.collection)
-        infos = (
-            index.captures.infos(which) if isinstance(which, Selection) else map(index.captures.find, which)
+
+@dataclass(frozen=True)
+class RemoveCaptures(Edit[list[str]]):
+    """Gives their ids."""
+
+    ids_or_names: tuple[str, ...] = ()
+    selection: Selection | None = None
+    dry_run: bool = False
+
+    def plan(self, turn: Turn) -> tuple[list[Event], list[str]]:
+        queued, captures = {add.capture_id for add in turn.earlier}, turn.index.captures
+        ids = [name if name in queued else captures.find(name).record.id for name in self.ids_or_names]
+        ids = list(dict.fromkeys(ids + (_selected(turn, self.selection) if self.selection else [])))
+        return _events(turn, (rules.RemoveCapture(id_, turn.revision) for id_ in ids)), ids
+
+
+@dataclass(frozen=True)
+class EditBuilding(Edit[None]):
+    building_id: str
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in self.attributes.items():
+            check_label(f"building {self.building_id}", "fact's name", name)
+            check_unicode(f"building {self.building_id}", name, value)
+
+    def plan(self, turn: Turn) -> tuple[list[Event], None]:
+        _check_known(turn, self.building_id)
+        return _events(turn, [rules.EditBuilding(self.building_id, turn.revision, self.attributes)]), None
+
+
+@dataclass(frozen=True)
+class RemoveBuilding(Edit[list[str]]):
+    """Gives the ids of the photos that go with it."""
+
+    building_id: str
+    dry_run: bool = False
+
+    def plan(self, turn: Turn) -> tuple[list[Event], list[str]]:
+        _check_known(turn, self.building_id)
+        # A queued add decides what its id will show.
+        shows: dict[str, str | None] = dict.fromkeys(
+            turn.index.captures.photos_only_of(self.building_id), self.building_id
         )
-        ids = list(dict.fromkeys(info.record.id for info in infos))
-        if not dry_run:
-            revision = index.next_revision()
-            index.submit(RemoveCapture(capture_id, revision) for capture_id in ids)
+        shows |= {add.capture_id: add.sole_building for add in turn.earlier}
+        photos = sorted(id_ for id_, building_id in shows.items() if building_id == self.building_id)
+        removal = rules.RemoveBuilding(self.building_id, turn.revision, datetime.now(UTC))
+        return _events(turn, [removal, *(rules.RemoveCapture(id_, turn.revision) for id_ in photos)]), photos
+
+
+@dataclass(frozen=True)
+class RestoreBuilding(Edit[None]):
+    building_id: str
+
+    def plan(self, turn: Turn) -> tuple[list[Event], None]:
+        _check_known(turn, self.building_id)
+        if events := _events(turn, [rules.RestoreBuilding(self.building_id, turn.revision)]):
+            return events, None
+        raise InputError(f"building {self.building_id}", "has not been removed")
+
+
+@dataclass(frozen=True)
+class MergeArchive(Edit[int]):
+    """Adds an archive's buildings, and sets its revisions aside. Gives what to add to those of its captures.
+
+    Shifted past all that is here, they keep their order among themselves.
+    """
+
+    building_events: list[bytes]
+    last_revision: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.last_revision < MOST_REVISIONS:
+            raise InputError("archive", "its revision is out of range")
+
+    @property
+    def revisions(self) -> int:
+        return max(self.last_revision, 1)
+
+    def plan(self, turn: Turn) -> tuple[list[Event], int]:
+        shift, merged = turn.revision - 1, list[Event]()
+        for event in map(decode_event, self.building_events):
+            if not (isinstance(event, BuildingEvent) and 0 < event.revision <= self.last_revision):
+                raise InputError("archive", "one of its buildings is damaged")
+            merged.append(rules.merged(turn.index.site.event(event.id), _shifted(event, shift)))
+        return merged, shift
+
+
+def _shifted(event: BuildingEvent, shift: int) -> BuildingEvent:
+    put = replace(standing(event), revision=standing(event).revision + shift)
+    if isinstance(event, BuildingRemoved):
+        return replace(
+            event, revision=event.revision + shift, hides_before=event.hides_before + shift, last=put
+        )
+    return put
+
+
+def _events(turn: Turn, commands: Iterable[rules.Command]) -> list[Event]:
+    return [event for command in commands if (event := turn.index.decide(command))]
+
+
+def _selected(turn: Turn, selection: Selection) -> list[str]:
+    if selection == Selection():
+        raise InputError("remove", "nothing was selected: give a collection, a date or a box")
+    name, captures = selection.collection, turn.index.captures
+    ids = [info.record.id for info in captures.infos(selection)]
+    if name is not None:
+        queued = [add.capture_id for add in turn.earlier if add.collection == name]
+        if not (ids or queued or any(captures.infos(Selection(collection=name)))):
+            raise InputError(f"collection {name}", "is not in the database; `garosu info` shows them")
+        # The date and the position of a queued image are not known until it is read.
+        ids += queued if selection == Selection(collection=name) else []
     return ids
 
 
-def correct_pose(folder: Folder, index: Index, extractor: Extractor, id_or_name: str, pose: Pose) -> str:
-    with folder.writing(index):
-        record, revision = panorama_record(index, id_or_name), index.next_revision()
-    source = stored_source(folder, replace(record, correction=pose))
-    put = extract(source, revision, extractor, index)
-    commit(folder, index, [Extracted(source, PutCapture(put, may_replace=True))])
-    return record.id
-
-
-def edit_building(folder: Folder, building_id: str, attributes: Mapping[str, str]) -> None:
-    edits = {str(name): str(value) for name, value in attributes.items()}
-    for name, value in edits.items():
-        check_label(f"building {building_id}", "fact's name", name)
-        check_unicode(f"building {building_id}", name, value)
-    with folder.writing() as index:
-        _check_known(index, building_id)
-        index.submit([EditBuilding(building_id, index.next_revision(), edits)])
-
-
-def remove_building(folder: Folder, building_id: str, dry_run: bool) -> list[str]:
-    with folder.writing() as index:
-        _check_known(index, building_id)
-        photos = index.captures.photos_only_of(building_id)
-        if not dry_run:
-            revision = index.next_revision()
-            removals = [RemoveCapture(capture_id, revision) for capture_id in photos]
-            index.submit([RemoveBuilding(building_id, revision, datetime.now(UTC)), *removals])
-    return photos
-
-
-def restore_building(folder: Folder, building_id: str) -> None:
-    with folder.writing() as index:
-        _check_known(index, building_id)
-        if not any(index.submit([RestoreBuilding(building_id, index.next_revision())])):
-            raise InputError(f"building {building_id}", "has not been removed")
-
-
-def _check_collection(index: Index, name: str) -> None:
-    if not any(index.captures.infos(Selection(collection=name))):
-        raise InputError(f"collection {name}", "is not in the database; `garosu info` shows them")
-
-
-def _check_known(index: Index, building_id: str) -> None:
-    if not index.site.event(building_id) and not index.stack().views_of(building_id):
+def _check_known(turn: Turn, building_id: str) -> None:
+    is_queued = any(add.sole_building == building_id for add in turn.earlier)
+    if not (is_queued or turn.index.site.event(building_id) or turn.index.stack().views_of(building_id)):
         raise InputError(
             f"building {building_id}", "is not in the database; `garosu list --buildings` shows them"
         )

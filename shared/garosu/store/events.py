@@ -1,14 +1,20 @@
 """Every change to a database is one of four events."""
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from garosu.captures.capture import Pose
+from garosu.errors import InputError
 from garosu.features.descriptor import OWN, PAPER, Descriptor
 from garosu.geo import Position
 from garosu.profiles import Profile
 from garosu.search.segment import Row
 from garosu.site.building import Building
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +45,11 @@ class CaptureRecord:
     @property
     def current_pose(self) -> Pose | None:
         return self.correction or self.pose
+
+    def panorama_pose(self, asked_as: str) -> Pose:
+        if self.current_pose is None:
+            raise InputError(asked_as, "is a labelled photo, not a panorama")
+        return self.current_pose
 
     @property
     def current_position(self) -> Position | None:

@@ -9,17 +9,18 @@ from garosu.captures.capture import Capture
 from garosu.captures.images import Picture, open_picture
 from garosu.captures.masks import read_mask
 from garosu.captures.panorama import resolve_pose
-from garosu.errors import InputError
+from garosu.errors import DatabaseError, InputError
 from garosu.features.descriptor import Descriptor
-from garosu.features.extractor import COLOUR_SIDE, Extractor
+from garosu.features.extractor import COLOUR_SIDE, Extractor, fingerprint
 from garosu.features.local import WORKING_SIDE
-from garosu.store.events import CaptureInfo, CapturePut, CaptureRecord
-from garosu.store.folder import Folder, digest_of
+from garosu.profiles import Profile
+from garosu.store.events import CaptureInfo, CapturePut, CaptureRecord, digest_of
 from garosu.store.index import Index
+from garosu.store.labels import check_labels
+from garosu.store.requests import Holdings
 from garosu.store.selection import in_utc
-from garosu.store.surroundings import surroundings
+from garosu.store.surroundings import Surroundings, surroundings
 
-LONGEST_LABEL = 500
 _ID_DIGITS = 16
 
 
@@ -29,25 +30,36 @@ class Source:
     picture: Picture
     mask: Picture | None
 
+    @classmethod
+    def of_files(
+        cls, record: CaptureRecord, image: bytes, mask: bytes | None, name: str | None = None
+    ) -> "Source":
+        labels = open_picture(mask, f"the mask of {record.id}") if mask else None
+        return cls(record, open_picture(image, name or record.id), labels)
+
     @property
     def files(self) -> list[bytes]:
         return [picture.data for picture in (self.picture, self.mask) if picture]
 
 
-def read_source(capture: Capture) -> Source:
-    picture = open_picture(capture.image, capture.id if isinstance(capture.image, bytes) else None)
-    for name in ("id", "building_id", "collection"):
-        check_label(picture.name, name, getattr(capture, name))
-    mask = None if capture.mask is None else open_picture(capture.mask, _mask_name(capture.mask, picture))
-    image_digest, mask_digest = digest_of(picture.data), digest_of(mask.data) if mask else None
+def capture_id_of(given_id: str | None, image: bytes, mask: bytes | None) -> str:
+    if given_id:
+        return given_id
     # One photo with a mask for each of its buildings is several captures.
-    own_id = digest_of(f"{image_digest} {mask_digest}".encode()) if mask else image_digest
+    own_id = digest_of(f"{digest_of(image)} {digest_of(mask)}".encode()) if mask else digest_of(image)
+    return own_id[:_ID_DIGITS]
+
+
+def read_source(capture: Capture) -> Source:
+    picture = open_picture(capture.image, capture.label)
+    check_labels(capture)
+    mask = None if capture.mask is None else open_picture(capture.mask, _mask_name(capture.mask, picture))
     captured_at = capture.captured_at or picture.metadata.captured_at
     record = CaptureRecord(
-        id=capture.id or own_id[:_ID_DIGITS],
+        id=capture_id_of(capture.id, picture.data, mask.data if mask else None),
         name=Path(picture.name).name.encode(errors="replace").decode(),
-        image=image_digest,
-        mask=mask_digest,
+        image=digest_of(picture.data),
+        mask=digest_of(mask.data) if mask else None,
         building_id=capture.building_id,
         position=None if capture.is_panorama else capture.position or picture.metadata.position,
         pose=resolve_pose(capture, picture) if capture.is_panorama else None,
@@ -57,35 +69,40 @@ def read_source(capture: Capture) -> Source:
     return Source(record, picture, mask)
 
 
-def stored_source(folder: Folder, record: CaptureRecord) -> Source:
-    mask = open_picture(folder.read_file(record.mask), f"the mask of {record.id}") if record.mask else None
-    return Source(record, open_picture(folder.read_file(record.image), record.id), mask)
+def stored_source(holdings: Holdings, record: CaptureRecord) -> Source:
+    return Source.of_files(record, *holdings.files_of(record))
 
 
-def check_label(source: object, name: str, label: object) -> None:
-    if label is None:
-        return
-    if not isinstance(label, str) or not label.strip() or len(label) > LONGEST_LABEL:
-        raise InputError(source, f"its {name} must be text of 1 to {LONGEST_LABEL} characters")
-    check_unicode(source, name, label)
+def check_extractor(location: str, profile: Profile, tables: bytes, stored_fingerprint: str) -> None:
+    if fingerprint(profile, tables) != stored_fingerprint:
+        raise DatabaseError(
+            f"{location}: was made by another version of the extractor, whose codes "
+            "cannot be compared with this one's. Run `garosu reindex`"
+        )
 
 
-def check_unicode(source: object, name: str, text: str) -> None:
-    if text != text.encode(errors="replace").decode():
-        raise InputError(source, f"its {name} is not valid Unicode")
+def extract_among(index: Index, source: Source, revision: int, extractor: Extractor) -> CapturePut:
+    return extract(source, revision, extractor, surroundings(index, source.record, revision))
 
 
-def extract(source: Source, revision: int, extractor: Extractor, index: Index) -> CapturePut:
+def sees_the_same(source: Source, around: Surroundings, sight: str) -> bool:
+    """Whether a panorama's masks still hold, at the cost of its rays alone."""
+    from garosu.captures.views import sight_of
+
+    pose = source.record.panorama_pose(source.record.id)
+    return sight_of(source.picture, pose, around.buildings, around.nameless) == sight
+
+
+def extract(source: Source, revision: int, extractor: Extractor, around: Surroundings) -> CapturePut:
     record = source.record
-    # Read first: if the site changes after this, the put is stale and is checked again.
-    site_revision = index.ledger.counter("site_revision")
     if pose := record.current_pose:
         from garosu.captures.views import cut_views
 
         cut = cut_views(
             source.picture,
             pose,
-            *surroundings(index.site, record, revision),
+            around.buildings,
+            around.nameless,
             colour=extractor.profile.learned,
         )
         if not cut.views:
@@ -106,7 +123,9 @@ def extract(source: Source, revision: int, extractor: Extractor, index: Index) -
         details = 0, None, ""
     building_ids = tuple(sorted({descriptor.building_id for descriptor in descriptors}))
     info = CaptureInfo(record, building_ids, len(descriptors), kept, *details)
-    return CapturePut(record.id, revision, site_revision, extractor.fingerprint, info, tuple(descriptors))
+    return CapturePut(
+        record.id, revision, around.site_revision, extractor.fingerprint, info, tuple(descriptors)
+    )
 
 
 def _describe_photo(source: Source, extractor: Extractor) -> list[Descriptor]:

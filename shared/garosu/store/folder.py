@@ -1,6 +1,5 @@
 """A database's folder: its images, its lock, and which index is the current one."""
 
-import hashlib
 import json
 import os
 import re
@@ -9,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +19,9 @@ from garosu.errors import DatabaseError
 from garosu.profiles import Profile
 from garosu.search.stack import Stack
 from garosu.store.codec import FORMAT_VERSION, check_format
+from garosu.store.events import CaptureRecord, digest_of
 from garosu.store.index import Index
+from garosu.store.jobs import JobBook
 from garosu.store.segment_files import UnreadableSegment
 
 _Result = TypeVar("_Result")
@@ -29,18 +31,12 @@ _WRITING = ".writing"
 _INDEX_NAME = re.compile(r"index-[0-9a-f-]+")
 
 
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def is_database(path: Path) -> bool:
     with _reporting(path):
         return (path / _POINTER).is_file()
 
 
 def checked_path(location: Path | str) -> Path:
-    if re.match(r"\w\w+:/", str(location)):
-        raise DatabaseError(f"{location}: this version opens only folders, not running services")
     if not str(location):
         raise DatabaseError("the database's path is empty")
     return Path(os.path.expanduser(location))  # noqa: PTH111 (pathlib raises for an unknown user)
@@ -79,6 +75,15 @@ class Folder:
     def close(self) -> None:
         if self._current:
             self._current[1].ledger.close()
+        if "jobs" in vars(self):
+            self.jobs.ledger.close()
+
+    @cached_property
+    def jobs(self) -> JobBook:
+        path = self.path / "jobs.sqlite"
+        # Two processes cannot both turn a new file to write-ahead logging.
+        with _reporting(path), FileLock(self.path / ".jobs"):
+            return JobBook.at(path)
 
     def index(self) -> Index:
         """The current one: another process may have switched it since the last call."""
@@ -158,6 +163,12 @@ class Folder:
         index.loose_files.add(digest := digest_of(content))
         if not self._file(digest).exists():
             write_whole(self._file(digest), content)
+
+    def files_of(self, record: CaptureRecord) -> tuple[bytes, bytes | None]:
+        return self.read_file(record.image), self.read_file(record.mask) if record.mask else None
+
+    def encoded_put(self, index: Index, capture_id: str) -> bytes:
+        return index.captures.encoded_put(capture_id) or b""
 
     def read_file(self, digest: str) -> bytes:
         with _reporting(self._file(digest)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from garosu.features.extractor import fingerprint
 from garosu.profiles import Profile, profile_named
@@ -31,11 +31,12 @@ class Index:
     """Anyone may read. Whoever writes holds the folder's lock."""
 
     HELD: ClassVar[tuple[Codes, ...]] = ALL_CODES
+    """An index whose events are kept elsewhere, in a log, need hold no codes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.ledger = Ledger(path / _LEDGER)
-        self.captures = CaptureTable(self.ledger)
+        self.captures = CaptureTable(self.ledger, keeps_events=self.HELD == ALL_CODES)
         self.site = SiteTable(self.ledger)
         self.segments = SegmentFiles(path / "segments", self.ledger, self.HELD)
         self.profile = profile_named(self.ledger.setting("profile"))
@@ -45,9 +46,9 @@ class Index:
         self._stack: tuple[int, Stack] | None = None
 
     @classmethod
-    def create(cls, path: Path, profile: Profile, tables: bytes) -> "Index":
+    def create(cls, path: Path, profile: Profile, tables: bytes, made_as: str | None = None) -> Self:
         path.mkdir()
-        settings = {"profile": profile.name, "fingerprint": fingerprint(profile, tables)}
+        settings = {"profile": profile.name, "fingerprint": made_as or fingerprint(profile, tables)}
         Ledger.create(path / _LEDGER, {**settings, "tables": tables}).close()
         return cls(path)
 

@@ -2,38 +2,26 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from garosu.captures.capture import Capture
 from garosu.errors import InputError
 from garosu.features.extractor import Extractor
 from garosu.parallel import Progress, map_in_order
-from garosu.store.events import CaptureInfo, CapturePut, CaptureRecord
-from garosu.store.extraction import Source, extract, read_source
+from garosu.store.events import CapturePut, CaptureRecord
+from garosu.store.extraction import Source, extract_among, read_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
+from garosu.store.jobs import Outcome, Status
 from garosu.store.rules import PutCapture, wanted, with_correction
 
-Status = Literal["added", "replaced", "unchanged", "skipped", "failed"]
+SUPERSEDED = "was removed or replaced by a later command"
 
 _Item = TypeVar("_Item")
 _COMMIT_EVERY_S = 1.0
 _MOST_PER_COMMIT = 256
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """What became of one capture."""
-
-    image: str
-    status: Status
-    capture_id: str | None = None
-    reason: str | None = None
-    """Why it failed or was skipped, or what replacing it undid, with the file's name."""
-    info: CaptureInfo | None = field(default=None, repr=False)
-    """If it was added or replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,30 +43,28 @@ def in_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
 
 
 def add_captures(
-    folder: Folder, index: Index, extractor: Extractor, captures: Sequence[Capture], on_progress: Progress
+    folder: Folder, index: Index, extractor: Extractor, captures: Mapping[int, Capture], on_progress: Progress
 ) -> list[Outcome]:
-    with folder.writing(index):
-        first_revision = index.next_revision(len(captures))
-    uses_of_id = Counter(capture.id for capture in captures if capture.id)
+    """`captures` are by their revisions."""
+    uses_of_id = Counter(capture.id for capture in captures.values() if capture.id)
 
-    def prepare(number: int) -> Extracted | Outcome:
-        capture = captures[number]
+    def prepare(revision: int) -> Extracted | Outcome:
+        capture = captures[revision]
         try:
             source = read_source(capture)
             held = index.captures.held(source.record.id)
             source = replace(source, record=with_correction(held, source.record))
             # An id that is listed twice may hold something else by the time that its turn comes.
             if uses_of_id[source.record.id] < 2 and not wanted(held, source.record, capture.id is not None):
-                return _not_added(index, source)
-            put = extract(source, first_revision + number, extractor, index)
+                return not_added(index, source.record, capture.label)
+            put = extract_among(index, source, revision, extractor)
             return Extracted(source, PutCapture(put, may_replace=capture.id is not None))
         except InputError as error:
-            image = capture.id or "image" if isinstance(capture.image, bytes) else str(capture.image)
-            return Outcome(image, "failed", capture.id, str(error))
+            return Outcome(capture.label, "failed", capture.id, str(error))
 
     outcomes: list[Outcome] = []
     on_progress(0, len(captures))
-    for batch in in_batches(map_in_order(prepare, range(len(captures)))):
+    for batch in in_batches(map_in_order(prepare, captures)):
         committed = iter(commit(folder, index, [item for item in batch if isinstance(item, Extracted)]))
         outcomes += [item if isinstance(item, Outcome) else next(committed) for item in batch]
         on_progress(len(outcomes), len(captures))
@@ -86,38 +72,39 @@ def add_captures(
 
 
 def commit(folder: Folder, index: Index, batch: Sequence[Extracted], renew: bool = False) -> list[Outcome]:
-    """With `renew`, a capture that is already here takes the new revision all the same."""
     if not batch:
         return []
     outcomes = []
     pending: dict[str, CapturePut] = {}
     with folder.writing(index):
         for item in batch:
-            record = item.source.record
-            if record.id in pending:
+            if item.command.id in pending:
                 # The second of two with one id is judged against the first.
                 index.record(list(pending.values()))
                 pending.clear()
-            held = index.captures.held(record.id)
-            differs = wanted(held, record, item.command.may_replace)
-            if not ((differs or renew) and index.decide(item.command)):
-                outcomes.append(_not_added(index, item.source))
-                continue
-            pending[record.id] = item.command.put
-            for content in item.source.files:
-                folder.keep_file(index, content)
-            status: Status = "added" if not (held and held.record) else "replaced" if differs else "unchanged"
-            info = item.command.put.info if differs else None
-            name = item.source.picture.name
-            undone = held and held.record and held.record.correction and not record.correction
-            note = f"{name}: its new pose or image undoes an earlier `garosu pose`" if undone else None
-            outcomes.append(Outcome(name, status, record.id, note, info))
+            is_taken, outcome = judge(index, item.command, item.source.picture.name, renew)
+            outcomes.append(outcome)
+            if is_taken:
+                pending[item.command.id] = item.command.put
+                for content in item.source.files:
+                    folder.keep_file(index, content)
         index.record(list(pending.values()))
     return outcomes
 
 
-def _not_added(index: Index, source: Source) -> Outcome:
-    name, record = source.picture.name, source.record
+def judge(index: Index, command: PutCapture, name: str, renew: bool) -> tuple[bool, Outcome]:
+    """Whether a put is to be recorded. With `renew`, an unchanged capture takes its revision too."""
+    record, held = command.put.info.record, index.captures.held(command.id)
+    differs = wanted(held, record, command.may_replace)
+    if not ((differs or renew) and index.decide(command)):
+        return False, not_added(index, record, name)
+    status: Status = "added" if not (held and held.record) else "replaced" if differs else "unchanged"
+    undone = held and held.record and held.record.correction and not record.correction
+    note = f"{name}: its new pose or image undoes an earlier `garosu pose`" if undone else None
+    return True, Outcome(name, status, record.id, note, command.put.info if differs else None)
+
+
+def not_added(index: Index, record: CaptureRecord, name: str) -> Outcome:
     info = index.captures.info(record.id)
     if info and info.record == record:
         return Outcome(name, "unchanged", record.id)
@@ -127,7 +114,7 @@ def _not_added(index: Index, source: Source) -> Outcome:
             "Remove that, or give its id in a table to replace it"
         )
     else:
-        reason = "was removed or replaced by a later command"
+        reason = SUPERSEDED
     return Outcome(name, "skipped", record.id, f"{name}: {reason}")
 
 

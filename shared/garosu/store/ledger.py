@@ -43,16 +43,22 @@ CREATE TABLE segments (name TEXT PRIMARY KEY, alive BLOB NOT NULL);
 class Ledger:
     """Each thread gets a connection of its own, so a write in one never holds up a query in another."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, mode: str = "rw") -> None:
+        self._path, self._mode = path, mode
         self._local = threading.local()
 
     @classmethod
-    def create(cls, path: Path, settings: dict[str, str | bytes]) -> "Ledger":
-        path.touch()
-        ledger = cls(path)
+    def with_schema(cls, path: Path, schema: str) -> "Ledger":
+        ledger = cls(path, "rwc")
         with ledger._reporting():
-            ledger._connection().executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+            ledger._connection().executescript(
+                f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema} COMMIT;"
+            )
+        return ledger
+
+    @classmethod
+    def create(cls, path: Path, settings: dict[str, str | bytes]) -> "Ledger":
+        ledger = cls.with_schema(path, _SCHEMA)
         with ledger.transaction():
             for name, value in settings.items():
                 ledger.run("INSERT INTO settings VALUES (?, ?)", name, value)
@@ -84,6 +90,9 @@ class Ledger:
     def advance(self, name: str, step: int = 1) -> int:
         return self.value("UPDATE counters SET value = value + ? WHERE name = ? RETURNING value", step, name)
 
+    def set_counter(self, name: str, value: int) -> None:
+        self.run("REPLACE INTO counters VALUES (?, ?)", name, value)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing for a writer, and one unchanging state for a reader. It can be nested."""
@@ -101,7 +110,7 @@ class Ledger:
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             with self._reporting():
-                uri = f"{self._path.absolute().as_uri()}?mode=rw"
+                uri = f"{self._path.absolute().as_uri()}?mode={self._mode}"
                 connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)
                 connection.execute("PRAGMA synchronous = FULL")
             self._local.connection = connection

@@ -8,7 +8,7 @@ from garosu.errors import DatabaseError, GarosuError, InputError
 from garosu.features.extractor import Extractor
 from garosu.parallel import Progress, map_in_order, no_progress
 from garosu.store.events import CaptureInfo, CapturePut
-from garosu.store.extraction import extract, stored_source
+from garosu.store.extraction import extract, sees_the_same, stored_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
 from garosu.store.ingest import in_batches
@@ -17,7 +17,9 @@ from garosu.store.surroundings import surroundings
 
 
 @dataclass(frozen=True, slots=True)
-class _Unaffected:
+class Unaffected:
+    """A panorama sees no difference in this revision of the site."""
+
     capture_id: str
     revision: int
     site_revision: int
@@ -37,25 +39,20 @@ def refresh(
     extracted: list[CaptureInfo] = []
     failures: dict[str, GarosuError] = {}
 
-    def check(capture_id: str) -> CapturePut | _Unaffected | None:
-        from garosu.captures.views import sight_of
-
+    def check(capture_id: str) -> CapturePut | Unaffected | None:
         with index.ledger.transaction():
             held, info = index.captures.held(capture_id), index.captures.info(capture_id)
-            site_revision = index.ledger.counter("site_revision")
-        if not (held and info and (pose := info.record.current_pose)):
+        if not (held and info and info.record.pose):
             return None
         try:
             source = stored_source(folder, info.record)
         except (DatabaseError, InputError) as error:
             failures[capture_id] = error
             return None
-        if (
-            sight_of(source.picture, pose, *surroundings(index.site, info.record, held.revision))
-            == info.sight
-        ):
-            return _Unaffected(capture_id, held.revision, site_revision)
-        return extract(source, held.revision, extractor(), index)
+        around = surroundings(index, info.record, held.revision)
+        if sees_the_same(source, around, info.sight):
+            return Unaffected(capture_id, held.revision, around.site_revision)
+        return extract(source, held.revision, extractor(), around)
 
     while stale := [capture_id for capture_id in index.captures.stale() if capture_id not in failures]:
         done = 0

@@ -10,7 +10,7 @@ from garosu.errors import DatabaseError, InputError
 from garosu.features.extractor import Extractor
 from garosu.parallel import Progress, map_in_order, no_progress
 from garosu.store.events import CaptureEvent, CaptureRemoved
-from garosu.store.extraction import extract, stored_source
+from garosu.store.extraction import extract_among, stored_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
 from garosu.store.ingest import in_batches
@@ -68,7 +68,7 @@ def _catch_up(
         if held.record is None:
             return CaptureRemoved(capture_id, held.revision)
         try:
-            return extract(stored_source(folder, held.record), held.revision, extractor, new)
+            return extract_among(new, stored_source(folder, held.record), held.revision, extractor)
         except (DatabaseError, InputError) as error:
             if old.captures.held(capture_id) != held:
                 return None  # its image went with it, and the next pass sees that

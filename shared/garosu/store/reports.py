@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from garosu.features.extractor import fingerprint
 from garosu.geo import Position
+from garosu.search.stack import Stack
 from garosu.store.codec import FORMAT_VERSION
 from garosu.store.events import BuildingRemoved, CaptureInfo, standing
-from garosu.store.folder import Folder
+from garosu.store.index import Index
+from garosu.store.requests import Holdings
 from garosu.store.site_import import SiteChanges
 
 
@@ -27,8 +29,10 @@ class Summary:
     collections: dict[str, int]
     """How many captures each has."""
     stale_panoramas: int
-    """Left by an interrupted import. The next import or add brings them up to date."""
+    """Not yet checked against a changed site. In a folder, the next import or add does that."""
     size_bytes: int
+    queued_jobs: int
+    failed_jobs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +60,10 @@ class SiteReport:
     """What each of those gave."""
 
 
-def summarise(folder: Folder) -> Summary:
-    index = folder.index()
-    ledger, stack = index.ledger, folder.stack(index)
+def summarise(holdings: Holdings, index: Index) -> Summary:
+    ledger, stack = index.ledger, holdings.stack(index)
     return Summary(
-        path=str(folder.path),
+        path="",
         format=FORMAT_VERSION,
         profile=index.profile.name,
         fingerprint=index.fingerprint,
@@ -75,13 +78,14 @@ def summarise(folder: Folder) -> Summary:
             ledger.run("SELECT collection, count(*) FROM captures WHERE collection IS NOT NULL GROUP BY 1")
         ),
         stale_panoramas=len(index.captures.stale()),
-        size_bytes=folder.size_bytes(),
+        size_bytes=holdings.size_bytes(),
+        queued_jobs=holdings.jobs.count("queued"),
+        failed_jobs=holdings.jobs.count("failed"),
     )
 
 
-def list_buildings(folder: Folder) -> list[BuildingInfo]:
-    index = folder.index()
-    counts = folder.stack(index).descriptors_by_building()
+def list_buildings(index: Index, stack: Stack) -> list[BuildingInfo]:
+    counts = stack.descriptors_by_building()
     found = {id_: BuildingInfo(id_, count, {}, None, (), False) for id_, count in counts.items()}
     for event in index.site.events():
         put = standing(event)

@@ -19,6 +19,8 @@ class Selection:
     """West, south, east and north, as in GeoJSON. West exceeds east only across the antimeridian."""
 
     def __post_init__(self) -> None:
+        if self.before:
+            object.__setattr__(self, "before", parse_date(str(self.before)))
         if self.bbox:
             west, south, east, north = self.bbox
             Position(south, west), Position(north, east)
@@ -31,9 +33,9 @@ class Selection:
         if self.collection is not None:
             conditions.append("collection = ?")
             values.append(self.collection)
-        if self.before:
+        if isinstance(self.before, datetime):
             conditions.append("captured_at < ?")
-            values.append(parse_date(str(self.before)).timestamp())
+            values.append(self.before.timestamp())
         if self.bbox:
             west, south, east, north = self.bbox
             conditions.append(

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from garosu.errors import InputError
 from garosu.site.building import RAY_REACH_M, Building
-from garosu.store.events import BuildingEvent, BuildingRemoved, is_withdrawn, standing
-from garosu.store.folder import Folder
+from garosu.store.events import BuildingEvent, BuildingRemoved, Event, is_withdrawn, standing
 from garosu.store.index import Index
+from garosu.store.labels import check_label
+from garosu.store.requests import Edit, Turn
 from garosu.store.rules import ImportBuilding, WithdrawBuilding, apply
 
 
@@ -26,21 +27,27 @@ class SiteChanges:
     """Of a building that changed. Only those that can see it are extracted again."""
 
 
-def import_source(
-    folder: Folder, source: str, buildings: Sequence[Building], is_named: bool, dry_run: bool
-) -> SiteChanges:
-    with folder.writing() as index:
-        revision = index.ledger.counter("revision") + 1 if dry_run else index.next_revision()
-        events, changes = _plan(index, source, buildings, revision, is_named)
-        if not dry_run:
-            index.record(events)
-    return changes
+@dataclass(frozen=True)
+class ImportSite(Edit[SiteChanges]):
+    source: str
+    buildings: list[Building]
+    is_named: bool = True
+    """If the source is only named for a file, it must share a building with what it replaces."""
+    dry_run: bool = False
+
+    def plan(self, turn: Turn) -> tuple[list[Event], SiteChanges]:
+        check_label("site", "source", self.source)
+        if len({building.id for building in self.buildings}) < len(self.buildings):
+            raise InputError(self.source, "two buildings have one id")
+        for building in self.buildings:
+            check_label(self.source, "building's id", building.id)
+        events, changes = _plan(turn.index, self.source, self.buildings, turn.revision, self.is_named)
+        return [*events], changes
 
 
 def _plan(
     index: Index, source: str, buildings: Sequence[Building], revision: int, is_named: bool
 ) -> tuple[list[BuildingEvent], SiteChanges]:
-    """The events that the import makes. Nothing is written."""
     before = index.site.ids_from(source)
     dropped = sorted(before - {building.id for building in buildings})
     if before and len(dropped) == len(before) and not is_named:

@@ -39,8 +39,9 @@ class SiteTable:
         content = self._ledger.value("SELECT event FROM buildings WHERE id = ?", building_id)
         return _decode(content) if content else None
 
-    def events(self) -> Iterator[BuildingEvent]:
-        return map(_decode, self._ledger.column("SELECT event FROM buildings ORDER BY id"))
+    def events(self, after_id: str = "", limit: int = -1) -> Iterator[BuildingEvent]:
+        statement = "SELECT event FROM buildings WHERE id > ? ORDER BY id LIMIT ?"
+        return map(_decode, self._ledger.column(statement, after_id, limit))
 
     def revisions(self) -> dict[str, int]:
         return dict(self._ledger.run("SELECT id, revision FROM buildings"))

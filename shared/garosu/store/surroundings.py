@@ -1,28 +1,36 @@
 """The buildings that stood around a panorama when it was taken."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from garosu.site.building import Building
 from garosu.store.events import BuildingRemoved, CaptureRecord, standing
-from garosu.store.site_table import SiteTable
+from garosu.store.index import Index
 
 _REPLACED_SHARE = 0.5
 
 
-def surroundings(
-    site: SiteTable, record: CaptureRecord, revision: float = math.inf
-) -> tuple[list[Building], set[str]]:
-    """The buildings within reach, and the ids of those that only hide others.
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    site_revision: int
+    buildings: list[Building]
+    nameless: list[str]
+    """The ids of those that only hide others."""
+
+
+def surroundings(index: Index, record: CaptureRecord, revision: float = math.inf) -> Surroundings:
+    """The buildings within reach of a panorama. A photo needs none.
 
     A removed building stays for captures made before its removal, and for undated ones: otherwise its
     facade would be credited to the building behind it. A capture whose revision predates an operator's
     removal is cut as it first was, with decoys that the stack never answers with.
     """
-    assert record.current_position is not None
+    # Read first: if the site changes after this, what is cut from it is stale and is checked again.
+    site_revision = index.ledger.counter("site_revision")
     live, ghosts, withdrawn = [], list[Building](), list[Building]()
-    for event in site.around(record.current_position):
+    for event in index.site.around(record.current_pose.position) if record.current_pose else ():
         shape = standing(event).shape
         assert shape is not None
         if not isinstance(event, BuildingRemoved) or (event.by_operator and revision < event.hides_before):
@@ -30,7 +38,7 @@ def surroundings(
         elif record.captured_at is None or record.captured_at < event.removed_at:
             (ghosts if event.by_operator else withdrawn).append(shape)
     ghosts += _not_replaced(withdrawn, live)
-    return live + ghosts, {shape.id for shape in ghosts}
+    return Surroundings(site_revision, live + ghosts, [shape.id for shape in ghosts])
 
 
 def _not_replaced(withdrawn: list[Building], live: list[Building]) -> list[Building]:

@@ -1,0 +1,1 @@
+"""What the services share: settings, transports, metrics and the life of a process."""

@@ -1,0 +1,91 @@
+"""What follows one request from service to service: its id, its deadline, and how fresh it must be."""
+
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import grpc
+import structlog
+
+from garosu.client.channel import REQUEST_ID, SEQUENCE, error_of, open_channel
+from garosu.client.contracts import rpc_of
+from garosu.store.requests import Request, Result
+from garosu_services.runtime.settings import Settings
+
+_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+
+
+@dataclass(slots=True)
+class Call:
+    request_id: str
+    deadline: float | None
+    """On the monotonic clock."""
+    sequence: int
+    """Whoever answers must have followed the log this far."""
+
+    def remaining_s(self, at_most: float) -> float:
+        return at_most if self.deadline is None else min(self.deadline - time.monotonic(), at_most)
+
+    def has_seen(self, sequence: int) -> None:
+        self.sequence = max(self.sequence, sequence)
+
+
+_current: ContextVar[Call | None] = ContextVar("call", default=None)
+
+
+def current_call() -> Call:
+    return _current.get() or Call(uuid.uuid4().hex[:16], None, 0)
+
+
+@contextmanager
+def calling(
+    request_id: str | None = None, timeout_s: float | None = None, sequence: int = 0
+) -> Iterator[Call]:
+    """A client's own id is kept, if it is fit for a log."""
+    if not (request_id and _REQUEST_ID.fullmatch(request_id)):
+        request_id = uuid.uuid4().hex[:16]
+    call = Call(request_id, None if timeout_s is None else time.monotonic() + timeout_s, sequence)
+    reset = _current.set(call)
+    try:
+        with structlog.contextvars.bound_contextvars(request_id=request_id):
+            yield call
+    finally:
+        _current.reset(reset)
+
+
+class Peer:
+    """The replicas of another service."""
+
+    def __init__(self, name: str, addresses: str, settings: Settings, timeout_s: float) -> None:
+        self.name, self._timeout_s = name, timeout_s
+        self._channel = open_channel(addresses.replace(" ", ""), bool(settings.tls_ca), settings.tls_ca)
+        self._authorization = "authorization", f"Bearer {settings.secret('token')}"
+        self._methods: dict[str, Any] = {}
+
+    def is_ready(self, within_s: float) -> bool:
+        ready = grpc.channel_ready_future(self._channel)
+        try:
+            ready.result(within_s)
+        except grpc.FutureTimeoutError:
+            ready.cancel()
+            return False
+        return True
+
+    def call(self, request: Request[Result]) -> Result:
+        rpc, call = rpc_of(type(request)), current_call()
+        if rpc.name not in self._methods:
+            self._methods[rpc.name] = self._channel.unary_unary(rpc.path)
+        metadata = self._authorization, (REQUEST_ID, call.request_id), (SEQUENCE, str(call.sequence))
+        try:
+            response, state = self._methods[rpc.name].with_call(
+                rpc.request.encode(request), timeout=call.remaining_s(self._timeout_s), metadata=metadata
+            )
+        except grpc.RpcError as failure:
+            raise error_of(failure, self.name) from None
+        call.has_seen(int(dict(state.trailing_metadata()).get(SEQUENCE, 0)))
+        return rpc.response.decode(response)

@@ -1,0 +1,131 @@
+"""The requests of `proto/garosu/v1/stages.proto`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from garosu.arrays import F32, U64
+from garosu.features.descriptor import Features, LocalCodes, WordCodes
+from garosu.search.protocols import Area
+from garosu.search.segment import Key
+from garosu.search.verification import UNVERIFIED, Verification
+from garosu.store.requests import Request
+
+
+@dataclass(frozen=True)
+class _Photo:
+    fingerprint: str
+    image: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Describe(Request[Features], _Photo):
+    pass
+
+
+@dataclass(frozen=True)
+class LookAgain(Request[list[Features]], _Photo):
+    pass
+
+
+@dataclass(frozen=True)
+class DescribeLearned(Request[U64], _Photo):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    fingerprint: str
+    shard: int
+    shards: int
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    building_ids: list[str]
+    capture_ids: list[str]
+    views: list[int]
+
+    @classmethod
+    def of(cls, keys: Sequence[Key]) -> Self:
+        return cls([k.building_id for k in keys], [k.capture_id for k in keys], [k.view for k in keys])
+
+    def listed(self) -> list[Key]:
+        return list(map(Key, self.building_ids, self.capture_ids, self.views))
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    near: int
+    shards: list[int]
+
+
+@dataclass(frozen=True)
+class Survey(Request[Spread]):
+    target: Target
+    area: Area | None
+
+
+@dataclass(frozen=True, slots=True)
+class Hits:
+    keys: Keys
+    scores: list[float]
+    view_counts: dict[str, int]
+    facts: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Shortlist(Request[Hits]):
+    target: Target
+    query: WordCodes
+    area: Area | None
+    length: int
+    distance_weights: F32 | None
+
+
+@dataclass(frozen=True)
+class ShortlistLearned(Request[Hits]):
+    target: Target
+    query: U64
+    area: Area | None
+    length: int
+
+
+@dataclass(frozen=True)
+class CompareLearned(Request[list[float]]):
+    target: Target
+    query: U64
+    keys: Keys
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    scores: list[float]
+    inlier_counts: list[int]
+    inliers: F32
+
+    @classmethod
+    def of(cls, results: Sequence[Verification]) -> Self:
+        inliers = np.concatenate([result.inliers for result in (UNVERIFIED, *results)])
+        return cls([result.score for result in results], [len(result.inliers) for result in results], inliers)
+
+    def listed(self) -> list[Verification]:
+        stops = np.cumsum(self.inlier_counts).tolist()
+        return [
+            Verification(score, self.inliers[stop - count : stop]) if score else UNVERIFIED
+            for score, count, stop in zip(self.scores, self.inlier_counts, stops, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Verify(Request[Verified]):
+    target: Target
+    query: LocalCodes
+    keys: Keys
+
+
+@dataclass(frozen=True)
+class AwaitCommand(Request[bytes]):
+    job_id: int

@@ -1,0 +1,1 @@
+"""Reaches a running system over gRPC."""

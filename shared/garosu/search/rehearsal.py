@@ -1,0 +1,39 @@
+"""Runs a search's kernels on random codes, so that no user's query waits for them to load or compile."""
+
+import numpy as np
+
+from garosu.features.descriptor import (
+    COVERAGE_SIDE,
+    LEARNED_SHAPE,
+    OWN,
+    PAPER,
+    Descriptor,
+    LocalCodes,
+    WordCodes,
+)
+from garosu.features.paper.tables import PaperTables
+from garosu.profiles import Profile
+from garosu.search.segment import Codes, Row, segment_in_memory
+from garosu.search.stack import Part, Stack
+
+_KEYPOINTS = 64
+
+
+def rehearse(profile: Profile, codes: Codes) -> None:
+    layout, random = PAPER if profile.paper else OWN, np.random.default_rng(0)
+
+    def bits(*shape: int) -> np.ndarray:
+        return random.integers(2**64, size=shape, dtype=np.uint64)
+
+    points = random.integers(1, 20_000, (_KEYPOINTS, layout.point_fields), np.uint16)
+    local = LocalCodes((640, 640), points, bits(layout.code_words, _KEYPOINTS))
+    words = WordCodes(np.arange(_KEYPOINTS, dtype=np.uint16), bits(_KEYPOINTS, layout.residual_words))
+    coverage, learned = np.ones((COVERAGE_SIDE, COVERAGE_SIDE // 8), np.uint8), bits(*LEARNED_SHAPE)
+    descriptor = Descriptor("", 0, local, words, coverage, np.zeros(_KEYPOINTS, np.uint16), learned)
+    stack = Stack([Part.whole(segment_in_memory([Row("", 1, None, descriptor)]))])
+    if codes == "local":
+        stack.verify(local, list(stack.keys_of("")))
+    else:
+        weights = np.ones(PaperTables.SHAPES["distance_weights"], np.float32) if profile.paper else None
+        stack.shortlist(words, None, 1, weights)
+        stack.shortlist_learned(learned, None, 1)
