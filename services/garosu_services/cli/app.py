@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from garosu import GarosuError
-from garosu_services.cli import captures, databases, demo, panoramas, queries, site, tools
+from garosu_services.cli import captures, databases, demo, jobs, panoramas, queries, serve, site, tools
 from garosu_services.cli.console import announce_compiling, complain, escape_what_cannot_be_printed, say
 
 app = typer.Typer(
@@ -48,6 +48,10 @@ app.command()(panoramas.pose)
 app.command()(databases.export)
 app.command("import")(databases.import_archive)
 app.command()(databases.reindex)
+app.command()(jobs.jobs)
+app.command()(serve.up)
+app.command()(serve.serve)
+app.command()(serve.configure)
 app.command()(tools.train)
 app.command()(tools.synthetic)
 app.command()(demo.demo)

@@ -1,20 +1,31 @@
 """`add`, `remove` and `list`."""
 
+import signal
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 import garosu
-from garosu import GatherOptions, InputError, Selection
+from garosu import GatherOptions, InputError, Selection, UnavailableError
 from garosu.captures.capture import DEFAULT_CAMERA_HEIGHT_M
 from garosu.captures.dates import parse_date
+from garosu.captures.watching import Watcher
 from garosu.store.events import CaptureInfo
 from garosu.store.jobs import Outcome
 from garosu_services.cli import flags
-from garosu_services.cli.console import complain_of_some, counted, progress, say, say_json, say_table
+from garosu_services.cli.console import (
+    complain,
+    complain_of_some,
+    counted,
+    progress,
+    say,
+    say_json,
+    say_table,
+)
 
 
 def add(
@@ -37,6 +48,9 @@ def add(
     ] = None,
     altitude_offset: Annotated[float, Option(metavar="M", help="Added to that column.")] = 0.0,
     heading_offset: Annotated[float, Option(metavar="DEG", help="Added to every heading.")] = 0.0,
+    watch: Annotated[
+        bool, Option("--watch", help="Keep adding what arrives in the folders, until Ctrl-C.")
+    ] = False,
     profile: flags.NewProfile = None,
     as_json: flags.Json = False,
     model: flags.Model = None,
@@ -53,10 +67,27 @@ def add(
         heading_offset_deg=heading_offset,
         camera_height_m=camera_height,
     )
+    if watch:
+        _watch(Watcher(inputs, options), garosu.create(db, profile, model=model), as_json)
+        return
     captures = garosu.gather(inputs, options)
     with garosu.create(db, profile, model=model) as database, progress("Adding") as on_progress:
         outcomes = database.add(captures, on_progress)
     report_outcomes(outcomes, as_json)
+
+
+def _watch(watcher: Watcher, database: garosu.Database, as_json: bool) -> None:
+    # What is left undone is picked up by the next run, which looks at every file again.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    complain("Watching. Ctrl-C stops it")
+    with database, suppress(KeyboardInterrupt):
+        for captures in watcher.batches(lambda error: complain(f"error: {error}")):
+            try:
+                with suppress(Exit):
+                    report_outcomes(database.add(captures), as_json)
+            except UnavailableError as error:
+                complain(f"waiting: {error}")
+                watcher.forget(captures)
 
 
 def report_outcomes(outcomes: Sequence[Outcome], as_json: bool = False) -> None:

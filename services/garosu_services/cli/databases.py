@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import garosu
+from garosu.opening import is_address
 from garosu_services.cli import flags
 from garosu_services.cli.captures import report_outcomes
 from garosu_services.cli.console import counted, progress, say, say_json, say_table
@@ -43,7 +44,11 @@ def info(db: flags.Db, as_json: flags.Json = False) -> None:
         ("size", f"{summary.size_bytes / 1e6:,.1f} MB"),
     ]
     if summary.stale_panoramas:
-        rows.append(("out of date", f"{counted(summary.stale_panoramas, 'panorama')}: run the import again"))
+        advice = "" if is_address(db) else ": run the import again"
+        rows.append(("out of date", counted(summary.stale_panoramas, "panorama") + advice))
+    for name, count in (("queued", summary.queued_jobs), ("failed", summary.failed_jobs)):
+        if count:
+            rows.append((name, f"{counted(count, 'job')}: see `garosu jobs --{name}`"))
     say_table(rows)
 
 

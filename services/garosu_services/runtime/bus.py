@@ -1,4 +1,4 @@
-"""The connection to NATS. Its client needs an event loop, which runs in a thread so that services need none."""
+"""The connection to NATS. Its event loop runs in a thread, so that the services need none."""
 
 import asyncio
 import concurrent.futures
@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 import nats
+from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import APIError, ServiceUnavailableError
 
@@ -44,7 +45,7 @@ class Bus:
                 f"use {'.'.join(map(str, OLDEST_NATS))} or later"
             )
 
-    async def _connect(self) -> nats.NATS:
+    async def _connect(self) -> Client:
         settings = self._process.settings
         urls = settings.nats_url.replace(" ", "").split(",")
         return await nats.connect(

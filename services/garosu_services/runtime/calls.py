@@ -3,8 +3,8 @@
 import re
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +27,8 @@ class Call:
     """On the monotonic clock."""
     sequence: int
     """Whoever answers must have followed the log this far."""
+    is_active: Callable[[], bool] = lambda: True
+    """False once the caller has hung up."""
 
     def remaining_s(self, at_most: float) -> float:
         return at_most if self.deadline is None else min(self.deadline - time.monotonic(), at_most)
@@ -56,6 +58,10 @@ def calling(
             yield call
     finally:
         _current.reset(reset)
+
+
+def within_a_call() -> AbstractContextManager[Call]:
+    return nullcontext(call) if (call := _current.get()) else calling()
 
 
 class Peer:

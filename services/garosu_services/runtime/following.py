@@ -106,6 +106,11 @@ class Follower:
             # Otherwise the first query would pay for indexing every segment.
             contents.everywhere.prepare()
         for name in set(contents.profiles.values()) - self._rehearsed:
-            rehearse(profile_named(name), self._codes)
             self._rehearsed.add(name)
+            rehearsal = threading.Thread(
+                target=rehearse, args=(profile_named(name), self._codes), daemon=True
+            )
+            rehearsal.start()
+            # That of a reindex's new profile must not hold up the log.
+            rehearsal.join(0 if self._process.is_ready else None)
         self._process.set_ready(bool(contents.profiles))

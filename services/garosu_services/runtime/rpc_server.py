@@ -110,6 +110,7 @@ def _answer(route: Route, access: Access, messages: Iterator[bytes], context: An
     with calling(
         metadata.get(REQUEST_ID), timeout_s, int(sequence[:18]) if sequence.isdecimal() else 0
     ) as call:
+        call.is_active = context.is_active
         code, details, trailing, response = grpc.StatusCode.OK, "", (), b""
         try:
             access.check(metadata.get("authorization"), only_recognises=rpc.name == "Recognize")

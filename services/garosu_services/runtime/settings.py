@@ -82,6 +82,11 @@ class Settings(BaseSettings):
     def secrets_folder(self) -> Path:
         return self.secrets or self.state / "secrets"
 
+    @property
+    def orphan_age_s(self) -> float:
+        """A stored file that no job has named after this long was left by a crash."""
+        return min(3600, self.history_s)
+
     def secret(self, name: SecretName) -> str:
         """From its variable, or else from the folder of secrets, where it is made if need be."""
         given: SecretStr | None = getattr(self, name)

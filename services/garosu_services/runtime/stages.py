@@ -74,6 +74,7 @@ class Hits:
     scores: list[float]
     view_counts: dict[str, int]
     facts: dict[str, bytes]
+    candidates: int
 
 
 @dataclass(frozen=True)

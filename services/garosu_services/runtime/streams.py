@@ -1,9 +1,9 @@
-"""The three JetStream streams. They are read by sequence number, so a reader leaves no state on the server."""
+"""The three JetStream streams. They are read by sequence, so a reader leaves no state on the server."""
 
 import json
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,11 +15,11 @@ from nats.js.errors import APIError, NotFoundError
 from garosu.errors import UnavailableError
 from garosu_services.runtime.bus import TIMEOUT_S, Bus
 
-_SEQUENCE_NOT_FOUND, _WRONG_LAST_SEQUENCE = 10043, 10071
+_SEQUENCE_NOT_FOUND = 10043
 
 
-class ConflictError(UnavailableError):
-    """The stream did not end where the writer thought."""
+class MissingStreamError(UnavailableError):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Stream:
 
     def __init__(self, bus: Bus, kind: str) -> None:
         self.bus, self.name, self.prefix = bus, f"GAROSU_{kind.upper()}", f"garosu.{kind}."
-        self.announcements = f"garosu.stored.{kind}.*"
+        self.announcements = f"garosu.stored.{kind}.>"
         """Each message's headers are published here once it is stored."""
 
     def declare(self, replicas: int, limit_per_subject: int | None = None) -> None:
@@ -50,13 +50,13 @@ class Stream:
         jetstream = self.bus.jetstream
         config = api.StreamConfig(
             self.name,
-            subjects=[f"{self.prefix}*"],
+            subjects=[f"{self.prefix}>"],
             num_replicas=replicas,
             allow_direct=True,
             discard=api.DiscardPolicy.NEW,
             max_msgs_per_subject=limit_per_subject or -1,
             discard_new_per_subject=bool(limit_per_subject),
-            republish=api.RePublish(f"{self.prefix}*", self.announcements, headers_only=True),
+            republish=api.RePublish(f"{self.prefix}>", self.announcements, headers_only=True),
             metadata={"garosu": uuid.uuid4().hex},
         )
         with self._reporting():
@@ -70,6 +70,15 @@ class Stream:
                 config.max_msgs_per_subject = max(limit_per_subject, info.config.max_msgs_per_subject)
             config.metadata = {"garosu": (info.config.metadata or {})["garosu"]}
             self.bus.run(jetstream.update_stream(config))
+
+    def declare_consumer(self, name: str, topics: Iterable[str], timeout_s: float) -> None:
+        """A message is delivered again until it is acknowledged: past `max_deliver` it would just vanish."""
+        subjects = [self.prefix + topic for topic in topics]
+        config = api.ConsumerConfig(
+            durable_name=name, filter_subjects=subjects, ack_wait=timeout_s, max_deliver=-1
+        )
+        with self._reporting():
+            self.bus.run(self.bus.jetstream.add_consumer(self.name, config))
 
     def state(self) -> StreamState:
         with self._reporting():
@@ -127,10 +136,9 @@ class Stream:
         try:
             yield
         except NotFoundError as error:
-            raise UnavailableError(f"NATS has no stream {self.name} yet; the indexer makes it") from error
+            raise MissingStreamError(f"NATS has no stream {self.name} yet; the indexer makes it") from error
         except APIError as error:
-            kind = ConflictError if error.err_code == _WRONG_LAST_SEQUENCE else UnavailableError
-            raise kind(f"{self.name}: {error.description}") from error
+            raise UnavailableError(f"{self.name}: {error.description}") from error
 
 
 def _is_gone(error: dict[str, Any]) -> bool:

@@ -18,7 +18,7 @@ from garosu_services.runtime.files import FileRef, Parcel
 ADD, REMOVE = "add", "remove"
 """The topics that producers may publish: an `Upload`, and a `Removal`."""
 STAGED, UPKEEP, COMMAND = "staged", "upkeep", "command"
-"""The topics of tickets. Each has a limit of its own, so a queue that is full of adds still takes a removal."""
+"""The topics of tickets. Each has its own limit, so a queue that is full of adds still takes a removal."""
 CONSUMERS = {"bulk": (ADD, STAGED), "upkeep": (UPKEEP,)}
 """Extractors draw on both, so a corrected pose does not wait for the end of a bulk load."""
 INDEXER_SUBJECT = "garosu.indexer"

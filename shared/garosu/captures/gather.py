@@ -76,13 +76,13 @@ def gather(
     whoever adds the captures to report it and go on.
     """
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else [Path(source) for source in inputs]
-    if (options.columns or options.altitude_column or options.images_dir) and not any(map(_is_table, paths)):
+    if (options.columns or options.altitude_column or options.images_dir) and not any(map(is_table, paths)):
         raise InputError("--column, --altitude-column, --images", "these apply to tables, and none was given")
     if options.images_dir and not Path(options.images_dir).is_dir():
         raise InputError(options.images_dir, "no such folder")
     seen: dict[str | Capture, tuple[str, Capture]] = {}
     for path in paths:
-        for where, capture in _from_table(path, options) if _is_table(path) else _from_files(path, options):
+        for where, capture in _from_table(path, options) if is_table(path) else _from_files(path, options):
             first_at, first = seen.setdefault(capture.id or capture, (where, capture))
             if first != capture:
                 raise InputError(
@@ -103,7 +103,7 @@ def read_queries(table: Path | str) -> list[Query]:
     ]
 
 
-def _is_table(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLE_SUFFIXES and not os.path.isdir(path)  # noqa: PTH112
 
 

@@ -66,7 +66,7 @@ _OPTIONS = {
 }
 
 
-class WrongStackError(UnavailableError):
+class WrongStackError(DatabaseError):
     """A service was asked about a fingerprint or a shard that it does not hold."""
 
 

@@ -131,7 +131,7 @@ class Recognizer:
                 if (near := self.retriever.count(area)) > found:
                     found = near
                     yield area
-        if not found and self.retriever.count(None):
+        if not found:
             yield None
 
 

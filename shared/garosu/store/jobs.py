@@ -103,6 +103,10 @@ class JobBook:
         statement = f"SELECT job FROM jobs WHERE {where} ORDER BY id DESC LIMIT ?"
         return [decode(row, Job) for row in self.ledger.column(statement, *conditions.values(), limit)]
 
+    def after(self, job_id: int, kind: JobKind) -> list[Job]:
+        rows = self.ledger.column("SELECT job FROM jobs WHERE id > ? AND kind = ? ORDER BY id", job_id, kind)
+        return [decode(row, Job) for row in rows]
+
     def count(self, status: JobStatus) -> int:
         return self.ledger.value("SELECT count(*) FROM jobs WHERE status = ? AND kind != 'command'", status)
 

@@ -1,0 +1,3 @@
+from garosu_services.cli import main
+
+main()

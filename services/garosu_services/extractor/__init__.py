@@ -1,0 +1,1 @@
+"""Describes query photos over gRPC, and extracts the captures that the queue holds."""

@@ -1,0 +1,52 @@
+"""Puts the extractor together."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from garosu.captures.images import open_picture
+from garosu.errors import DatabaseError
+from garosu.features.extractor import Extractor
+from garosu_services.extractor.consumer import Consumer
+from garosu_services.extractor.generations import Extractors
+from garosu_services.extractor.worker import Worker
+from garosu_services.runtime.bus import Bus
+from garosu_services.runtime.event_log import EventLog
+from garosu_services.runtime.process import Process, log
+from garosu_services.runtime.rpc_server import routes, serve_rpcs
+from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain
+from garosu_services.runtime.streams import Stream
+
+_LOWEST_PRIORITY = 19
+
+
+def start(process: Process) -> None:
+    role = process.settings.role
+    # Work is spread over the cores by image.
+    threadpool_limits(1, "blas")
+    bus = Bus(process)
+    extractors = Extractors(EventLog(bus), process.settings)
+    try:
+        process.until_done(extractors.current)
+    except DatabaseError as error:
+        # It has to run all the same, or the reindex that it asks for could not.
+        log.error("cannot extract", cause=str(error))
+
+    def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
+        return lambda request: method(extractors.of(request.fingerprint), open_picture(request.image))
+
+    steps = {
+        Describe: Extractor.describe,
+        LookAgain: Extractor.look_again,
+        DescribeLearned: Extractor.describe_learned,
+    }
+    serve_rpcs(process, routes({kind: describing(method) for kind, method in steps.items()}))
+    if role == "ingest":
+        # Threads that start from here on inherit it. In a process that also answers queries it would
+        # backfire: they would wait for a starved thread to hand over the interpreter.
+        os.nice(_LOWEST_PRIORITY)
+    if role != "query":
+        Consumer(process, Stream(bus, "jobs"), Worker(process, bus, extractors)).start()
+    process.set_ready(True)

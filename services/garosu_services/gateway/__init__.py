@@ -1,0 +1,1 @@
+"""What clients talk to. It holds no state."""

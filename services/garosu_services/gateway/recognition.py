@@ -1,0 +1,85 @@
+"""Queries: admitted or refused at once, and then run over the services."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from prometheus_client import Counter, Histogram
+
+from garosu.captures.images import open_picture
+from garosu.client.channel import WrongStackError
+from garosu.client.requests import Recognize
+from garosu.errors import OverloadedError, UnavailableError
+from garosu.profiles import profile_named
+from garosu.search.answer import Answer
+from garosu.search.recognizer import Recognizer
+from garosu_services.gateway.stages import Peers, RemoteStages
+from garosu_services.runtime.calls import current_call
+from garosu_services.runtime.event_log import EventLog
+from garosu_services.runtime.metrics import SECONDS
+
+_STAGES = Histogram(
+    "garosu_stage_seconds", "Time that a query spends in each stage", ["stage"], buckets=SECONDS
+)
+_ANSWERS = Counter("garosu_answers", "Answers, by the last stage that ran", ["result", "stage"])
+_CONFIDENCE = Histogram(
+    "garosu_confidence", "Of first candidates", buckets=(0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.99, 1)
+)
+_CANDIDATES = Histogram(
+    "garosu_candidates", "Views that a query searched", buckets=[0, *(4**n for n in range(11))]
+)
+for _result in ("named", "unknown"):
+    _ANSWERS.labels(_result, "geometry")
+
+
+class Admission:
+    """Bounds the queries in flight, and with them memory and the wait of those that are let in."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._places = most, threading.Semaphore(most)
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        if not self._places.acquire(blocking=False):
+            raise OverloadedError(
+                f"{self._most} queries are in flight already; try again in {OverloadedError.RETRY_AFTER_S} s"
+            )
+        try:
+            yield
+        finally:
+            self._places.release()
+
+
+class Recognition:
+    def __init__(self, peers: Peers, log: EventLog) -> None:
+        self._peers, self._log = peers, log
+        self._read_generation()
+
+    def recognize(self, request: Recognize) -> Answer:
+        start, photo = time.perf_counter(), open_picture(request.image)
+        while True:
+            profile, fingerprint = self._generation
+            remote = RemoteStages(self._peers, fingerprint)
+            try:
+                answer = Recognizer(profile, remote, remote, remote, remote.facts).recognize(
+                    photo, request.options
+                )
+                break
+            except WrongStackError as error:
+                self._read_generation()
+                if self._generation[1] == fingerprint:
+                    raise UnavailableError(str(error)) from error
+        timings_ms = answer.timings_ms | {"total": 1e3 * (time.perf_counter() - start)}
+        for stage, ms in timings_ms.items():
+            _STAGES.labels(stage).observe(ms / 1e3)
+        _ANSWERS.labels("unknown" if answer.building_id is None else "named", answer.stage).inc()
+        _CONFIDENCE.observe(answer.confidence)
+        _CANDIDATES.observe(remote.candidates)
+        return replace(answer, timings_ms=timings_ms)
+
+    def _read_generation(self) -> None:
+        sequence, generations = self._log.generations()
+        self._generation = profile_named(generations.current.profile), generations.current.fingerprint
+        current_call().has_seen(sequence)

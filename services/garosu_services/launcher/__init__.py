@@ -1,0 +1,1 @@
+"""`garosu up`: the whole system on one machine."""

@@ -1,0 +1,1 @@
+"""Shortlists views by their global codes."""

@@ -1,0 +1,1 @@
+"""Checks shortlisted views by their local codes and geometry."""
