@@ -63,9 +63,23 @@ def _lowest(_: Any, value: Any) -> Any:
     return types.uint8(_lanes), generate
 
 
+def _below(builder: Any, values: Any, limits: Any) -> Any:
+    return builder.bitcast(builder.icmp_unsigned("<", values, limits), ir.IntType(LANES))
+
+
 def _count_below(builder: Any, values: Any, limits: Any) -> Any:
-    bits = builder.bitcast(builder.icmp_unsigned("<", values, limits), ir.IntType(LANES))
-    return builder.zext(builder.ctpop(bits), ir.IntType(64))
+    return builder.zext(builder.ctpop(_below(builder, values, limits)), ir.IntType(64))
+
+
+def _first_below(builder: Any, values: Any, limits: Any) -> Any:
+    return builder.zext(builder.cttz(_below(builder, values, limits), ir.IntType(1)(0)), ir.IntType(64))
+
+
+def _where_equal(_: Any, first: Any, second: Any, then: Any, otherwise: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_unsigned("==", *arguments[:2]), *arguments[2:])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), generate
 
 
 def _of_two(generate: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> Any:
@@ -81,7 +95,9 @@ store: Callable[[U8, int, Lanes], None] = cast(Any, intrinsic(_store))
 splat: Callable[[Any], Lanes] = cast(Any, intrinsic(_splat))
 lowest: Callable[[Lanes], int] = cast(Any, intrinsic(_lowest))
 count_below: Callable[[Lanes, Lanes], int] = _of_two(_count_below, types.int64)
-differing_bits: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "ctpop", builder.xor(a, b)))
+first_below: Callable[[Lanes, Lanes], int] = _of_two(_first_below, types.int64)
+"""`LANES` if none is."""
+where_equal: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = cast(Any, intrinsic(_where_equal))
 saturated_sum: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "uadd.sat", a, b))
 lower: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umin", a, b))
 higher: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umax", a, b))

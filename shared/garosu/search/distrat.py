@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from garosu.arrays import F32, F64, I64, U16, U64, Bools
+from garosu.arrays import F32, F64, I64, U8, U16, U64, Bools
 from garosu.features.descriptor import POINT_UNITS_PER_PX
 from garosu.kernels import kernel
-from garosu.search.two_way import QueryPlanes, two_way_matches
+from garosu.search.two_way import QueryTables, two_way_matches
 
 FEWEST_MATCHES = 5
 LEAST_SCORE = 2.0
@@ -19,7 +19,7 @@ _ITERATIONS = 5
 
 @kernel
 def verify_rows(
-    query: QueryPlanes, query_points: U16, codes: U64, points: U16, starts: I64, rows: I64
+    query: QueryTables, query_points: U16, codes: U64, points: U16, starts: I64, rows: I64
 ) -> tuple[F64, list[F32]]:
     """The score of each of a segment's rows, and the (M, 4) inliers of those that have one."""
     scores = np.zeros(len(rows))
@@ -50,7 +50,7 @@ def coherent_matches(pairs: F32) -> Bools:
     is_inlier = np.zeros(count, np.bool_)
     if count < FEWEST_MATCHES:
         return is_inlier
-    bins, ratios, outliers = _histograms(pairs)
+    bins, ratios, outliers = _histograms(log_distances(pairs))
     total = ratios.sum()
     if total == 0 or outliers.sum() == 0:
         return is_inlier
@@ -68,8 +68,12 @@ def coherent_matches(pairs: F32) -> Bools:
     for _ in range(_ITERATIONS):
         product = np.zeros(count)
         for i in range(count):
-            for j in range(count):
-                product[i] += excess[bins[i, j]] * vector[j]
+            total = 0.0
+            for j in range(i):
+                entry = excess[bins[np.uint64(i * (i - 1) // 2 + j)]]
+                total += entry * vector[j]
+                product[j] += entry * vector[i]
+            product[i] += total
         eigenvalue = (product * vector).sum()
         vector = product / max(np.sqrt((product * product).sum()), 1e-12)
     if eigenvalue > 0 and excess.max() > 0:
@@ -79,29 +83,53 @@ def coherent_matches(pairs: F32) -> Bools:
 
 
 @kernel
-def _histograms(pairs: F32) -> tuple[np.ndarray, F64, F64]:
+def _histograms(logs: F32) -> tuple[U8, F64, F64]:
     """Each two matches' bin of log distance ratio, the counts of those, and the counts that chance gives.
 
-    A last bin, which stays empty, takes the diagonal, points that coincide and ratios out of range.
+    A last bin, which stays empty, takes points that coincide and ratios out of range.
     """
-    bins = np.full((len(pairs), len(pairs)), _BINS, np.uint8)
-    ratios, outliers, distances = np.zeros(_BINS + 1), np.zeros(_BINS + 1), np.zeros((2, _DISTANCE_BINS))
-    per_log_square = np.float32(0.5 / _BIN_WIDTH)
-    for i in range(len(pairs)):
-        for j in range(i):
-            here = (pairs[i, 0] - pairs[j, 0]) ** 2 + (pairs[i, 1] - pairs[j, 1]) ** 2
-            there = (pairs[i, 2] - pairs[j, 2]) ** 2 + (pairs[i, 3] - pairs[j, 3]) ** 2
-            if here < 1 or there < 1:
-                continue
-            here, there = np.log(here) * per_log_square, np.log(there) * per_log_square
-            distances[0, int(here)] += 1
-            distances[1, int(there)] += 1
-            place = here - there + _BINS / 2
-            if 0 <= place < _BINS:
-                bins[i, j] = bins[j, i] = int(place)
-                ratios[int(place)] += 1
+    here, there = logs[0], logs[1]
+    bins, own_bins = np.empty(len(here), np.uint8), np.empty((2, len(here)), np.uint8)
+    for n in range(len(here)):
+        apart, place = min(here[n], there[n]) >= 0, here[n] - there[n] + np.float32(_BINS / 2)
+        bins[n] = np.int32(place) if apart & (place >= 0) & (place < _BINS) else _BINS
+        own_bins[0, n] = np.int32(here[n]) if apart else _DISTANCE_BINS
+        own_bins[1, n] = np.int32(there[n]) if apart else _DISTANCE_BINS
+    counts = np.zeros((3, _DISTANCE_BINS + 1), np.int32)
+    for n in range(len(here)):
+        counts[0, own_bins[0, n]] += 1
+        counts[1, own_bins[1, n]] += 1
+        counts[2, bins[n]] += 1
+    ratios, outliers = np.zeros(_BINS + 1), np.zeros(_BINS + 1)
     for k in range(_BINS):
-        shift = k - _BINS // 2
+        shift, total = k - _BINS // 2, 0
         for a in range(max(shift, 0), _DISTANCE_BINS + min(shift, 0)):
-            outliers[k] += distances[0, a] * distances[1, a - shift]
+            total += counts[0, np.uint64(a)] * counts[1, np.uint64(a - shift)]
+        ratios[k], outliers[k] = counts[2, k], total
     return bins, ratios, outliers
+
+
+@kernel
+def log_distances(pairs: F32) -> F32:
+    """(2, M (M - 1) / 2), in bins: from each match to each earlier one, in the query and in the reference."""
+    count, columns = len(pairs), np.ascontiguousarray(pairs.T)
+    squares = np.empty((2, count * (count - 1) // 2), np.float32)
+    for side in range(2):
+        for i in range(count):
+            x, y = columns[2 * side, i], columns[2 * side + 1, i]
+            for j in range(i):
+                across, down = columns[2 * side, j] - x, columns[2 * side + 1, j] - y
+                squares[side, np.uint64(i * (i - 1) // 2 + j)] = across * across + down * down
+    # The library's logarithm does not vectorise. This is the exponent, and the series of artanh for the rest.
+    logs = squares.reshape(-1)
+    bits = logs.view(np.int32)
+    for n in range(len(logs)):
+        fraction = np.float32(np.int32(bits[n] & (2**23 - 1)))
+        t = fraction / (fraction + np.float32(2**24))
+        u = t * t
+        artanh = t * (
+            np.float32(1) + u * (np.float32(1 / 3) + u * (np.float32(1 / 5) + u * np.float32(1 / 7)))
+        )
+        exponent = np.float32(np.int32((bits[n] >> 23) - 127))
+        logs[n] = (exponent * np.float32(np.log(2) / 2) + artanh) * np.float32(1 / _BIN_WIDTH)
+    return squares

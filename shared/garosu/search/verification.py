@@ -12,7 +12,7 @@ from garosu.search.distrat import verify_rows
 from garosu.search.geometry import QX, QY, RY, find_plane, tabulate
 from garosu.search.matching import mutual_matches
 from garosu.search.segment import Segment
-from garosu.search.two_way import QueryPlanes
+from garosu.search.two_way import QueryTables
 
 CHANCE_SCORE = 3.0
 """Any two facades give a score near this."""
@@ -34,16 +34,16 @@ UNVERIFIED = Verification(0.0, np.empty((0, 4), np.float32))
 
 def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification]]:
     """By a plane or, if the query's codes are the paper's, by DISTRAT."""
-    planes = None if query.fits(OWN) else QueryPlanes.of(query.codes)
+    tables = None if query.fits(OWN) else QueryTables.of(query.codes)
 
     def verify_all(segment: Segment, rows: I64) -> list[Verification]:
         columns = segment.columns
         if not (query.fits(segment.layout) and "local" in segment.held):
             raise ValueError("the query's local codes do not fit the stored ones")
-        if planes is None:
+        if tables is None:
             return [verify(query, segment.local(row), columns["coverage"][row]) for row in rows]
         stored = columns["codes"], columns["points"], segment.starts["point_counts"]
-        scores, inliers = verify_rows(planes, query.points, *stored, rows)
+        scores, inliers = verify_rows(tables, query.points, *stored, rows)
         each = iter(inliers)
         return [Verification(score, next(each)) if score else UNVERIFIED for score in scores.tolist()]
 

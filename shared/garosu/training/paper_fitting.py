@@ -19,7 +19,7 @@ from garosu.features.paper.coder import KEYPOINTS
 from garosu.features.paper.fisher import fisher_codes
 from garosu.features.paper.tables import FISHER_DIMENSIONS, GAUSSIANS, RELEVANCE_STEPS, PaperTables
 from garosu.parallel import Progress, no_progress
-from garosu.search.two_way import QueryPlanes, two_way_matches
+from garosu.search.two_way import QueryTables, two_way_matches
 from garosu.training.fitting import principal_axes
 from garosu.training.pairs import same_points, seen_again
 from garosu.training.sampling import train_with
@@ -112,7 +112,7 @@ def _fit(samples: Sequence[_Pair], rng: np.random.Generator) -> PaperTables:
 
 def _correctly_matched(pair: _Pair, thresholds: F32) -> np.ndarray:
     """Which of the first's keypoints the paper's own matching pairs with their partners."""
-    query, reference = QueryPlanes.of(pair.first.codes(thresholds)), pair.second.codes(thresholds)
+    query, reference = QueryTables.of(pair.first.codes(thresholds)), pair.second.codes(thresholds)
     here, there = two_way_matches(query, reference.ravel().view(np.uint8))[0].T
     is_correct = np.zeros(len(pair.partners), bool)
     is_correct[here] = pair.partners[here] == there

@@ -41,8 +41,8 @@ def quantise(elements: F32, thresholds: F32, count: int) -> U8:
 
 
 def codes_of(levels: U8) -> U64:
-    """Word-planar, as 00, 01 and 11, so that Hamming distance is L1 distance."""
-    bits = np.hstack([levels > 0, levels > 1])
+    """Word-planar, as 00, 01 and 11, so that Hamming distance is L1 distance. A byte holds four elements."""
+    bits = np.stack([levels > 1, levels > 0], axis=2).reshape(len(levels), 2 * levels.shape[1])
     return np.ascontiguousarray(pack_bits(np.pad(bits, ((0, 0), (0, -bits.shape[1] % 64)))).T)
 
 
@@ -52,7 +52,7 @@ def compress(codes: U64) -> bytes:
     Every first bit comes before any second one, so that decoding needs no loop.
     """
     bits = np.unpackbits(np.ascontiguousarray(codes.T).view(np.uint8), axis=1)
-    above_low, is_high = bits[:, :ELEMENTS].ravel(), bits[:, ELEMENTS : 2 * ELEMENTS].ravel()
+    is_high, above_low = bits[:, : 2 * ELEMENTS].reshape(-1, 2).T
     is_outer = above_low == is_high
     return np.packbits(np.concatenate([is_outer, is_high[is_outer]])).tobytes()
 
