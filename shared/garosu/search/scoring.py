@@ -7,7 +7,7 @@ import numpy as np
 from garosu.arrays import F32, F64, I16, I64, U16, U64
 from garosu.features.descriptor import LEARNED_SHAPE, OWN, PAPER, VLAD_CENTRES, WordCodes
 from garosu.features.paper.tables import FISHER_DIMENSIONS, PaperTables
-from garosu.kernels import kernel, popcount
+from garosu.kernels import kernel, popcount, prefetch
 from garosu.search.segment import Segment
 
 _RESIDUAL_BITS = 64 * OWN.residual_words
@@ -48,15 +48,17 @@ def word_slots(query: WordCodes) -> I16:
 @kernel
 def word_scores(slots: I16, query: U64, words: U16, residuals: U64, starts: I64, rows: I64) -> F64:
     scores = np.zeros(len(rows))
-    shared = np.empty(2**16, np.uint16)
+    shared = np.empty(2**16, np.uint32)
     for n in range(len(rows)):
         start, stop = starts[rows[n]], starts[rows[n] + 1]
         own_words, own_residuals = words[start:stop], residuals[start:stop]
         # Listing the shared words first avoids a branch that the processor could not predict.
-        count = np.uint32(0)
+        count = np.uint64(0)
         for i in range(len(own_words)):
+            # The next loop reads here and there, and would wait for memory each time.
+            prefetch(own_residuals, 2 * i)
             shared[count] = i
-            count += np.uint32(slots[own_words[i]] >= 0)
+            count += np.uint64(slots[own_words[i]] >= 0)
         total = 0.0
         for k in range(count):
             place = shared[k]
