@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +99,29 @@ def test_a_second_run_makes_only_what_is_missing_and_makes_it_the_same(district,
 
     assert progress == [(2, 4), (3, 4), (4, 4)]
     assert contents(folder) == contents(district)
+
+
+def test_a_folder_from_before_an_option_existed_is_still_its_own(district, tmp_path):
+    manifest = shutil.copytree(district, tmp_path / "copy") / "district.json"
+    manifest.write_text(
+        json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "zoom"})
+    )
+    write_district(manifest.parent, TINY)
+    with pytest.raises(InputError, match="differs in zoom"):
+        write_district(manifest.parent, replace(TINY, zoom=2))
+
+
+def test_occluders_change_the_queries_pictures_and_nothing_else(district, tmp_path):
+    plain = contents(district)
+    folder = shutil.copytree(
+        district, tmp_path / "copy", ignore=shutil.ignore_patterns("q*", "district.json")
+    )
+    (folder / "district.json").write_text(
+        json.dumps(json.loads(plain[Path("district.json")]) | {"occluders": 10})
+    )
+    write_district(folder, replace(TINY, occluders=10))
+    changed = {path.parts[0] for path, content in contents(folder).items() if content != plain[path]}
+    assert changed == {"district.json", "queries"}
 
 
 def test_an_interrupted_run_leaves_no_table_of_absent_images(tmp_path):

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,20 @@ def test_queries_range_from_square_on_to_steep_in_every_weather(street):
     angles_deg = [abs((q.shot.heading_deg + q.lot.place.turn_deg + 180) % 360 - 180) for q in street[2]]
     assert min(angles_deg) < 5 and 55 < max(angles_deg) <= 65
     assert len({query.shot.light.weather for query in street[2]}) == 4
+
+
+def test_hard_queries_are_steep_zoomed_and_behind_trees(street):
+    layout, scenery, _ = street
+    steep = DistrictOptions(panoramas=15, queries=12, query_buildings=1, least_steepness_deg=45)
+    plain, hard = (plan_queries(layout, scenery, o) for o in (steep, replace(steep, zoom=3, occluders=5)))
+    assert min(abs((q.shot.heading_deg + q.lot.place.turn_deg + 180) % 360 - 180) for q in hard) > 30
+    zooms = [
+        b.shot.camera.pixels_per_radian / a.shot.camera.pixels_per_radian
+        for a, b in zip(plain, hard, strict=True)
+    ]
+    assert 1 < min(zooms) < 2 < max(zooms) < 3
+    assert [q.fix for q in plain] == [q.fix for q in hard]
+    assert not any(q.trees for q in plain) and sum(len(q.trees) for q in hard) > 12
 
 
 def test_the_labelled_building_dominates_its_query_even_with_cars_parked(street):

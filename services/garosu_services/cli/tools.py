@@ -55,6 +55,11 @@ def synthetic(
     steepness_deg: Annotated[
         float, Option(help="How far off square a query can be.")
     ] = _DEFAULT.steepness_deg,
+    least_steepness_deg: Annotated[
+        float, Option(help="How far off square a query should be.")
+    ] = _DEFAULT.least_steepness_deg,
+    zoom: Annotated[float, Option(help="How far a query can be zoomed in.")] = _DEFAULT.zoom,
+    occluders: Annotated[int, Option(help="The most trees in a query's way.")] = _DEFAULT.occluders,
     gps_error_m: Annotated[float, Option(help="The mean error of a query's fix.")] = _DEFAULT.gps_error_m,
     textures: Annotated[Path | None, Option(metavar="FOLDER", help="Photos of real facades.")] = None,
 ) -> None:
@@ -70,6 +75,9 @@ def synthetic(
         query_size=query_size,
         twin_share=twin_share,
         steepness_deg=steepness_deg,
+        least_steepness_deg=least_steepness_deg,
+        zoom=zoom,
+        occluders=occluders,
         gps_error_m=gps_error_m,
         textures=textures,
     )

@@ -14,6 +14,7 @@ from garosu.atomic import write_whole
 from garosu.errors import InputError
 from garosu.parallel import Progress, map_in_order, no_progress
 from garosu.synthetic.chance import stream
+from garosu.synthetic.faces import join
 from garosu.synthetic.layout import Layout, plan_layout
 from garosu.synthetic.options import DistrictOptions
 from garosu.synthetic.phone import as_if_by_phone
@@ -26,6 +27,7 @@ __all__ = ["DistrictOptions", "write_district"]
 # Raise it when the same options come to give another district, so that no folder mixes the two.
 _VERSION = 1
 _MANIFEST = "district.json"
+_TABLES = ("buildings.geojson", "queries.csv", "panoramas.csv")
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 _FIRST_DRIVE = datetime(2024, 5, 6, 2, tzinfo=UTC)
 
@@ -38,19 +40,25 @@ def write_district(
     """Renders what is missing from `folder`, telling `on_progress` how many images are done, of how many."""
     photos = _photos_in(options.textures) if options.textures else []
     _claim(folder, options, photos)
+    panorama_names = [f"panoramas/p{i:04d}.jpg" for i in range(options.panoramas)]
+    query_names = [f"queries/q{i:04d}.jpg" for i in range(options.queries)]
+    # Planning hundreds of queries takes a minute.
+    if all((folder / name).exists() for name in (*panorama_names, *query_names, *_TABLES)):
+        return
     layout = plan_layout(options, photos)
     scenery = Scenery(layout)
-    panoramas = {f"panoramas/p{i:04d}.jpg": shot for i, shot in enumerate(plan_panoramas(layout, options))}
-    queries = {
-        f"queries/q{i:04d}.jpg": query for i, query in enumerate(plan_queries(layout, scenery, options))
-    }
+    panoramas = dict(zip(panorama_names, plan_panoramas(layout, options), strict=True))
+    queries = dict(zip(query_names, plan_queries(layout, scenery, options), strict=False))
     shots = panoramas | {name: query.shot for name, query in queries.items()}
 
     def write_image(name: str) -> None:
         shot = shots[name]
-        rgb = render(scenery.around(*shot.eye[:2], shot.traffic_seed), shot)
-        if name in queries:
-            rgb = as_if_by_phone(rgb, stream(name, options.seed))
+        faces = scenery.around(*shot.eye[:2], shot.traffic_seed)
+        if query := queries.get(name):
+            faces = join([faces, *(tree.faces() for tree in query.trees)])
+            rgb = as_if_by_phone(render(faces, shot), stream(name, options.seed))
+        else:
+            rgb = render(faces, shot)
         file = io.BytesIO()
         Image.fromarray(rgb).save(file, "JPEG", quality=88)
         write_whole(folder / name, file.getvalue())
@@ -60,10 +68,14 @@ def write_district(
     for done, _ in enumerate(map_in_order(write_image, missing), kept + 1):
         on_progress(done, len(shots))
     # The tables come last, so that they never list an image that is not there.
-    write_whole(folder / "buildings.geojson", _footprints(layout))
     query_rows = [(name, q.lot.id, f"{q.fix.lat:.7f}", f"{q.fix.lon:.7f}") for name, q in queries.items()]
-    write_whole(folder / "queries.csv", _table("image building_id lat lon", query_rows))
-    write_whole(folder / "panoramas.csv", _pose_table(layout, panoramas))
+    tables = (
+        _footprints(layout),
+        _table("image building_id lat lon", query_rows),
+        _pose_table(layout, panoramas),
+    )
+    for name, content in zip(_TABLES, tables, strict=True):
+        write_whole(folder / name, content)
 
 
 def _photos_in(folder: Path) -> list[Path]:
@@ -87,6 +99,8 @@ def _claim(folder: Path, options: DistrictOptions, photos: Sequence[Path]) -> No
         recorded = dict(json.loads(manifest.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(manifest, "is damaged; delete its folder or choose another") from error
+    # An option that is newer than the folder had its default.
+    recorded = asdict(DistrictOptions()) | recorded
     if changed := [name for name, value in wanted.items() if recorded.get(name) != value]:
         raise InputError(
             folder,

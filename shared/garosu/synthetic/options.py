@@ -24,6 +24,12 @@ class DistrictOptions:
     """Of buildings that repeat a neighbour's design, with other signs and curtains."""
     steepness_deg: float = 65.0
     """Queries look at their facade from up to this far off square."""
+    least_steepness_deg: float = 0.0
+    """And from at least this far, where the street has room."""
+    zoom: float = 1.0
+    """Queries are zoomed in by up to this much more than would just hold their facade."""
+    occluders: int = 0
+    """Up to this many trees, which no panorama saw, stand between each query and its facade."""
     gps_error_m: float = 34.0
     """The mean distance from a query's fix to its camera, after the paper's 33.8 m."""
     textures: Path | None = None
@@ -39,6 +45,9 @@ class DistrictOptions:
             "query_size": (64, 4_000),
             "twin_share": (0, 1),
             "steepness_deg": (0, 80),
+            "least_steepness_deg": (0, self.steepness_deg),
+            "zoom": (1, 8),
+            "occluders": (0, 10),
             "gps_error_m": (0, 1_000),
         }
         for name, (least, most) in limits.items():

@@ -1,19 +1,21 @@
 """Where the mapping car and the passers-by point their cameras."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from garosu.arrays import I32
+from garosu.arrays import I32, Bools
 from garosu.captures.capture import DEFAULT_CAMERA_HEIGHT_M
 from garosu.captures.sphere import Equirectangular, Pinhole, rotate
 from garosu.geo import Position
+from garosu.site.scene import MISS
 from garosu.synthetic.chance import Random, new_seed, pick, stream
-from garosu.synthetic.faces import NOBODY, FaceCaster
-from garosu.synthetic.layout import MAIN_STREET_M, Layout, Lot
+from garosu.synthetic.faces import NOBODY, FaceCaster, Faces
+from garosu.synthetic.layout import MAIN_STREET_M, Layout, Lot, Placement
 from garosu.synthetic.light import DUSK, GOLDEN, OVERCAST, SUNNY, Light
 from garosu.synthetic.options import DistrictOptions
+from garosu.synthetic.props import TREE_KINDS, tree
 from garosu.synthetic.render import Shot
 from garosu.synthetic.scenery import Scenery
 
@@ -25,10 +27,21 @@ _GPS_ERROR_SHAPE = 5
 
 
 @dataclass(frozen=True, slots=True)
+class Tree:
+    place: Placement
+    kind: int
+
+    def faces(self) -> Faces:
+        return tree(self.kind, 0).placed(self.place)
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
     shot: Shot
     lot: Lot
     fix: Position
+    trees: list[Tree]
+    """Those that only this photo sees."""
 
 
 def plan_panoramas(layout: Layout, options: DistrictOptions) -> list[Shot]:
@@ -62,8 +75,33 @@ def plan_queries(layout: Layout, scenery: Scenery, options: DistrictOptions) -> 
             random = stream("query", layout.seed, len(queries))
             shot = _frame(lot, index, caster, owners, layout, options, random)
             fix = _gps_fix(layout.position_of(*shot.eye[:2]), options.gps_error_m, random)
-            queries.append(Query(shot, lot, fix))
+            # Drawn last, so that these options change nothing else about a query.
+            shot = _zoomed(shot, options.zoom ** random.random())
+            trees = _plant(shot, lot, owners[_hits(shot, caster)] == index, options.occluders, random)
+            queries.append(Query(shot, lot, fix, trees))
     return queries
+
+
+def _zoomed(shot: Shot, zoom: float) -> Shot:
+    assert isinstance(shot.camera, Pinhole)
+    if zoom == 1:
+        return shot
+    fov_deg = 2 * math.degrees(math.atan(math.tan(math.radians(shot.camera.fov_deg / 2)) / zoom))
+    return replace(shot, camera=replace(shot.camera, fov_deg=fov_deg))
+
+
+def _plant(shot: Shot, lot: Lot, in_sight: Bools, most: int, random: Random) -> list[Tree]:
+    """On the far half of the way to the facade, but none that would leave too little of it in sight."""
+    planted = []
+    for _ in range(random.integers(most + 1)):
+        target = lot.place.apply([(random.uniform(0, lot.front.size_m[0]), 0)])[0]
+        x, y = (target + random.uniform(0.15, 0.5) * (shot.eye[:2] - target)).tolist()
+        new = Tree(Placement(x, y, random.uniform(0, 360)), int(random.integers(TREE_KINDS)))
+        left = in_sight & (_hits(shot, FaceCaster(new.faces().corners)) == MISS)
+        if left.mean() >= _LEAST_SHARE:
+            in_sight = left
+            planted.append(new)
+    return planted
 
 
 def _gps_fix(truth: Position, mean_error_m: float, random: Random) -> Position:
@@ -91,18 +129,14 @@ def _frame(
     random: Random,
 ) -> Shot:
     """Walks about until the building dominates the picture, giving up steepness only slowly."""
-    angle_deg = random.uniform(0, options.steepness_deg)
+    angle_deg = random.uniform(options.least_steepness_deg, options.steepness_deg)
     light = Light.choose(pick(random, [SUNNY] * 4 + [OVERCAST] * 3 + [GOLDEN] * 2 + [DUSK]), random)
     tried = []
     for attempt in range(_ATTEMPTS):
         shot = _aim(lot, angle_deg * 0.99**attempt * pick(random, [-1, 1]), light, options.query_size, random)
         if not layout.ring.left + 1 < shot.eye[0] < layout.ring.right - 1:
             continue
-        x, y = (
-            np.linspace(0, side - 1, 32, dtype=np.float32) for side in (shot.camera.width, shot.camera.height)
-        )
-        rays = rotate(shot.camera.rays(x, y[:, None]), shot.rotation)
-        seen = owners[caster.cast(rays, np.full_like(rays, shot.eye))[0]]
+        seen = owners[_hits(shot, caster)]
         shares = np.bincount(seen[seen != NOBODY], minlength=index + 1) / seen.size
         share, shares[index] = shares[index], 0
         margin = min(share / _LEAST_SHARE, share / max(shares.max() * _LEAST_LEAD, 1e-6))
@@ -110,6 +144,15 @@ def _frame(
         if margin >= 1:
             break
     return max(tried, key=lambda pair: pair[0])[1]
+
+
+def _hits(shot: Shot, caster: FaceCaster) -> I32:
+    """The faces on a coarse grid of the picture."""
+    x, y = (
+        np.linspace(0, side - 1, 32, dtype=np.float32) for side in (shot.camera.width, shot.camera.height)
+    )
+    rays = rotate(shot.camera.rays(x, y[:, None]), shot.rotation)
+    return caster.cast(rays, np.full_like(rays, shot.eye))[0]
 
 
 def _aim(lot: Lot, angle_deg: float, light: Light, size: int, random: Random) -> Shot:
