@@ -9,7 +9,8 @@ import harness
 from harness import SETS
 
 from garosu.captures.gather import read_queries
-from garosu.evaluation.scoring import run_trials, score
+from garosu.evaluation.scoring import score
+from garosu.evaluation.trials import run_trials
 
 PEERS = ("sift-faiss", "dinov2-quick")
 

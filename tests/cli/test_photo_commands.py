@@ -80,7 +80,29 @@ def test_eval_counts_right_and_wrong_answers(cli):
     Path("truth.csv").write_text("image,building_id\nquery-0.jpg,b0\nquery-1.jpg,b2\n")
     (scores,) = cli("eval", "truth.csv", "--json").lines
     assert (scores["queries"], scores["recall@1"], scores["wrong"]) == (2, 0.5, 0.5)
-    assert "0.500" in cli("eval", "truth.csv").out
+    assert (scores["view_recall@1"], scores["view_recall@3"]) == (0.5, 1)
+    assert scores["intervals"]["recall@1"] == [0.0945, 0.9055]
+    assert scores["stages"]["verify"]["photos"] == 2
+    assert "0.500 (0.095 to 0.905)" in cli("eval", "truth.csv").out
+
+
+def test_eval_draws_its_misses_and_keeps_every_name_as_text(cli):
+    from lxml import html
+
+    name = "<script>alert(1)</script>{{7*7}}"
+    cli("site", "edit", "b1", f"name={name}")
+    Image.new("L", (99, 99)).save("blank.png")
+    Path("<i>.jpg").write_bytes(b"not an image")
+    Path("truth.csv").write_text(
+        "image,building_id\nquery-0.jpg,b0\n<i>.jpg,b0\nblank.png,<b>\nquery-1.jpg,b2\n"
+    )
+    cli("eval", "truth.csv", "--misses", "misses.html", status=1)
+    page = html.parse("misses.html")
+    assert page.xpath("//mark/text()") == ["wrong", "unknown", "unreadable"]
+    assert {name, "<b>", "<i>.jpg"} <= set(page.xpath("//bdi/text()"))
+    assert not page.xpath("//script | //b | //i")
+    assert [source[:27] for source in page.xpath("//@src")] == ["data:image/jpeg;base64,/9j/"] * 2
+    assert "must end in .html" in cli("eval", "truth.csv", "--misses", "truth.csv", status=1).err
 
 
 def test_a_database_is_exported_imported_reindexed_and_described(cli):

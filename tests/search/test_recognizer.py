@@ -147,7 +147,8 @@ def test_an_empty_database_knows_nothing(tmp_path):
 
 def test_real_phone_photos_find_their_street_view_references(tmp_path, real_data):
     from garosu.captures.gather import read_queries
-    from garosu.evaluation.scoring import run_trials, score
+    from garosu.evaluation.scoring import score
+    from garosu.evaluation.trials import run_trials
 
     folder = real_data / "buildings/san-francisco"
     database = database_of(tmp_path, garosu.gather([folder / "references.csv"]), "default")

@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 from garosu import GarosuError
-from garosu_services.cli import captures, databases, demo, jobs, panoramas, queries, serve, site, tools
+from garosu_services.cli import (
+    captures,
+    databases,
+    demo,
+    evaluation,
+    jobs,
+    panoramas,
+    queries,
+    serve,
+    site,
+    tools,
+)
 from garosu_services.cli.console import announce_compiling, complain, escape_what_cannot_be_printed, say
 
 app = typer.Typer(
@@ -38,7 +49,7 @@ def _options(
 app.command()(databases.init)
 app.command()(captures.add)
 app.command()(queries.query)
-app.command("eval")(queries.evaluate)
+app.command("eval")(evaluation.evaluate)
 app.command()(captures.remove)
 app.command("list")(captures.list_contents)
 app.command()(databases.info)

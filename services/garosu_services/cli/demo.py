@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import garosu
 from garosu.captures.gather import read_queries
-from garosu.evaluation.scoring import Trial, run_trials
+from garosu.evaluation.trials import Trial, run_trials
 from garosu.store.folder import is_database
 from garosu_services.cli import flags
 from garosu_services.cli.captures import report_outcomes

@@ -1,6 +1,5 @@
-"""`query` and `eval`."""
+"""`query`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +7,12 @@ from typer import Argument, Exit, Option
 
 import garosu
 from garosu import Answer, InputError
-from garosu.captures.gather import read_queries
-from garosu.evaluation.scoring import Scores, run_trials, score
 from garosu.parallel import map_in_order
 from garosu.search.options import QueryOptions
 from garosu_services.cli import flags
 from garosu_services.cli.console import (
     check_picture_name,
     complain,
-    progress,
     save_picture,
     say,
     say_json,
@@ -104,52 +100,3 @@ def _say_answer(image: str, answer: Answer) -> None:
         )
         for rank, c in enumerate(answer.candidates, 1)
     )
-
-
-def evaluate(
-    queries: Annotated[Path, Argument(metavar="QUERIES.csv", show_default=False)],
-    db: flags.Db,
-    no_gps: flags.NoGps = False,
-    radius: flags.Radius = _DEFAULT.radius_m,
-    min_confidence: flags.MinConfidence = _DEFAULT.min_confidence,
-    as_json: flags.Json = False,
-    model: flags.Model = None,
-) -> None:
-    """Measure recognition on a table of image and building_id. An empty id means "unknown" is right."""
-    listed = read_queries(queries)
-    with garosu.open(db, model=model) as database, progress("Recognising") as on_progress:
-        scores = score(run_trials(database, listed, not no_gps, radius, min_confidence, on_progress))
-        known = {building.id for building in database.buildings() if building.descriptors}
-    if absent := [q.building_id for q in listed if q.building_id and q.building_id not in known]:
-        complain(
-            f"note: {len(absent):,} of the queries show buildings with no views here, such as {absent[0]}"
-        )
-    if as_json:
-        fields = asdict(scores).items()
-        say_json({k.replace("_at_", "@"): round(v, 4) if isinstance(v, float) else v for k, v in fields})
-    else:
-        say_scores(scores)
-    for error in scores.errors:
-        complain(f"error: {error}")
-    if scores.errors:
-        raise Exit(1)
-
-
-def say_scores(scores: Scores) -> None:
-    shares = {
-        "recall@1": scores.recall_at_1,
-        "recall@5": scores.recall_at_5,
-        'right and not "unknown"': scores.answered,
-        "wrong": scores.wrong,
-        '"unknown"': scores.unknown,
-        "settled by geometry": scores.settled_by_geometry,
-    }
-    rows = [("queries", f"{scores.queries:,}")] if scores.queries else []
-    rows += [(name, f"{share:.3f}") for name, share in shares.items() if share is not None]
-    if scores.strangers:
-        rows.append(("strangers given a building", f"{scores.strangers_answered} of {scores.strangers}"))
-    if scores.median_ms is not None:
-        rows.append(
-            ("ms: median, mean, p95", f"{scores.median_ms:.1f}, {scores.mean_ms:.1f}, {scores.p95_ms:.1f}")
-        )
-    say_table(rows)

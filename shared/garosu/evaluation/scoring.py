@@ -1,33 +1,38 @@
-"""Asks a database questions whose answers are known, and counts."""
+"""Counts what a set of trials came to."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from garosu.captures.gather import Query
-from garosu.database import Database
 from garosu.errors import InputError
-from garosu.parallel import Progress, map_in_order, no_progress
+from garosu.evaluation.intervals import interval_of
+from garosu.evaluation.trials import Trial
 from garosu.search.answer import Answer
-from garosu.search.options import QueryOptions
 
-_QUERY = QueryOptions()
+RANKS = (1, 3, 5)
+_MEASURES: dict[str, Callable[[Trial], bool]] = {
+    "recall_at_1": lambda trial: trial.is_in_top(1),
+    "recall_at_3": lambda trial: trial.is_in_top(3),
+    "recall_at_5": lambda trial: trial.is_in_top(5),
+    "view_recall_at_1": lambda trial: trial.has_view_in_top(1),
+    "view_recall_at_3": lambda trial: trial.has_view_in_top(3),
+    "view_recall_at_5": lambda trial: trial.has_view_in_top(5),
+    "answered": lambda trial: trial.outcome == "right",
+    "wrong": lambda trial: trial.outcome == "wrong",
+    "unknown": lambda trial: trial.outcome == "unknown",
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
-    query: Query
-    answer: Answer | InputError
+class StageTime:
+    """Over the photos that ran the stage."""
 
-    @property
-    def named(self) -> str | None:
-        return self.answer.building_id if isinstance(self.answer, Answer) else None
-
-    def is_in_top(self, count: int) -> bool:
-        ranked = self.answer.candidates[:count] if isinstance(self.answer, Answer) else ()
-        return any(candidate.building_id == self.query.building_id for candidate in ranked)
+    photos: int
+    median_ms: float
+    mean_ms: float
+    p95_ms: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,75 +41,63 @@ class Scores:
 
     queries: int
     recall_at_1: float | None
+    recall_at_3: float | None
     recall_at_5: float | None
+    view_recall_at_1: float | None
+    view_recall_at_3: float | None
+    view_recall_at_5: float | None
     answered: float | None
     """Right, and not "unknown"."""
     wrong: float | None
     unknown: float | None
+    intervals: dict[str, tuple[float, float]]
+    """At 95%, for each of the shares above, by its name."""
     strangers: int
     """Queries whose right answer is "unknown"."""
     strangers_answered: int
+    strangers_unknown: float | None
+    """The share of them that got it."""
     settled_by_geometry: float | None
     median_ms: float | None
     mean_ms: float | None
     p95_ms: float | None
+    stages: dict[str, StageTime]
     errors: list[str]
-
-
-def run_trials(
-    database: Database,
-    queries: Sequence[Query],
-    use_gps: bool = True,
-    radius_m: float = _QUERY.radius_m,
-    min_confidence: float = _QUERY.min_confidence,
-    on_progress: Progress = no_progress,
-) -> list[Trial]:
-    QueryOptions(radius_m=radius_m, min_confidence=min_confidence)
-
-    def ask(query: Query) -> Trial:
-        try:
-            answer = database.recognize(
-                query.image,
-                position=query.position,
-                use_gps=use_gps,
-                radius_m=radius_m,
-                min_confidence=min_confidence,
-            )
-        except InputError as error:
-            return Trial(query, error)
-        return Trial(query, answer)
-
-    # A photo that is never sure runs every stage, so no timing includes loading the kernels or the model.
-    with suppress(InputError):
-        for query in queries[:1]:
-            database.recognize(query.image, min_confidence=1)
-    trials = []
-    for trial in map_in_order(ask, queries):
-        trials.append(trial)
-        on_progress(len(trials), len(queries))
-    return trials
 
 
 def score(trials: Sequence[Trial]) -> Scores:
     known = [trial for trial in trials if trial.query.building_id is not None]
     strangers = [trial for trial in trials if trial.query.building_id is None]
     answers = [trial.answer for trial in trials if isinstance(trial.answer, Answer)]
-    times_ms = [answer.timings_ms["total"] for answer in answers]
+    buildings = [trial.query.building_id or "" for trial in known]
+    results = {name: [measure(trial) for trial in known] for name, measure in _MEASURES.items()}
+    stages = _stage_times(answers)
+    total = stages.pop("total", None)
     return Scores(
         queries=len(known),
-        recall_at_1=_mean([trial.is_in_top(1) for trial in known]),
-        recall_at_5=_mean([trial.is_in_top(5) for trial in known]),
-        answered=_mean([trial.named == trial.query.building_id for trial in known]),
-        wrong=_mean([trial.named not in (None, trial.query.building_id) for trial in known]),
-        unknown=_mean([isinstance(trial.answer, Answer) and trial.named is None for trial in known]),
+        **{name: _mean(found) for name, found in results.items()},
+        intervals={name: interval_of(found, buildings) for name, found in results.items() if found},
         strangers=len(strangers),
-        strangers_answered=sum(trial.named is not None for trial in strangers),
+        strangers_answered=sum(trial.outcome == "wrong" for trial in strangers),
+        strangers_unknown=_mean([trial.outcome == "right" for trial in strangers]),
         settled_by_geometry=_mean([answer.stage == "geometry" for answer in answers]),
-        median_ms=float(np.median(times_ms)) if answers else None,
-        mean_ms=_mean(times_ms),
-        p95_ms=float(np.percentile(times_ms, 95)) if answers else None,
+        median_ms=total.median_ms if total else None,
+        mean_ms=total.mean_ms if total else None,
+        p95_ms=total.p95_ms if total else None,
+        stages=stages,
         errors=[str(trial.answer) for trial in trials if isinstance(trial.answer, InputError)],
     )
+
+
+def _stage_times(answers: Sequence[Answer]) -> dict[str, StageTime]:
+    times_ms = defaultdict(list)
+    for answer in answers:
+        for stage, ms in answer.timings_ms.items():
+            times_ms[stage].append(ms)
+    return {
+        stage: StageTime(len(ms), float(np.median(ms)), float(np.mean(ms)), float(np.percentile(ms, 95)))
+        for stage, ms in times_ms.items()
+    }
 
 
 def _mean(values: Sequence[float]) -> float | None:
