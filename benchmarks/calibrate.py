@@ -1,8 +1,10 @@
 """Fits the weights of `garosu.search.confidence`, and measures the ones that are shipped.
 
 The fit uses two real sets and a synthetic district. A third set and a second district are held out.
+Name profiles as arguments to do only those.
 """
 
+import sys
 from itertools import pairwise
 
 import harness
@@ -11,14 +13,18 @@ import numpy as np
 from garosu.captures.gather import read_queries
 from garosu.features.extractor import Extractor
 from garosu.parallel import map_in_order
-from garosu.search.confidence import FUSED, GEOMETRIC
+from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC
 from garosu.search.options import QueryOptions
 from garosu.search.recognizer import Recognizer, settle
-from garosu.store.folder import Folder
 from garosu.training.calibration import ABSENT_ODDS, cases_of, fit
 
 FITTED = ("timisoara", "virginia", "district-1")
 HELD_OUT = ("san-francisco", "district-2")
+WEIGHTS = {
+    "default": ("FUSED", ("learned",), FUSED),
+    "fast": ("GEOMETRIC", ("geometry", "second_look"), GEOMETRIC),
+    "paper": ("DISTRAT", ("geometry",), DISTRAT),
+}
 OPTIONS = QueryOptions()
 
 
@@ -30,7 +36,7 @@ def gather_cases(profile, name):
         database, folder = harness.real_set(profile, name), harness.data() / "buildings" / name
     queries = read_queries(folder / "queries.csv")
     look_alikes = [b.id for b in database.buildings() if b.descriptors and not b.id.startswith("other-")]
-    index = Folder(harness.database_path(profile, name)).index()
+    index = harness.index_of(profile, name)
     stack = index.stack()
     recognizer = Recognizer(index.profile, Extractor(index.profile, index.tables), stack, stack)
 
@@ -65,13 +71,15 @@ def reliability(cases):
 
 
 def main():
-    cases = {p: {name: gather_cases(p, name) for name in FITTED + HELD_OUT} for p in ("default", "fast")}
+    profiles = sys.argv[1:] or list(WEIGHTS)
+    cases = {p: {name: gather_cases(p, name) for name in FITTED + HELD_OUT} for p in profiles}
 
     def pooled(profile, names):
         return [case for name in names for case in cases[profile][name]]
 
-    print("GEOMETRIC =", fit(pooled("fast", FITTED), ("geometry", "second_look"), GEOMETRIC))
-    print("FUSED =", fit(pooled("default", FITTED), ("learned",), FUSED))
+    for profile in profiles:
+        name, stages, shipped = WEIGHTS[profile]
+        print(name, "=", fit(pooled(profile, FITTED), stages, shipped))
     harness.print_table(
         "Shipped weights: right with the building in / named with it taken out",
         ("profile", "set", *(f"{count or 'all'} buildings" for count in ABSENT_ODDS)),

@@ -15,6 +15,7 @@ import garosu
 from garosu.features.extractor import fingerprint
 from garosu.features.tables import tables_for
 from garosu.profiles import PROFILES
+from garosu.store.folder import Folder
 from garosu.synthetic.district import DistrictOptions, write_district
 
 WORK = Path(os.environ.get("GAROSU_BENCH_WORK", Path(__file__).parent / ".work"))
@@ -55,11 +56,19 @@ def district(seed):
 
 
 def district_database(profile, seed):
-    folder = district(seed)
+    return learn_district(profile, district(seed))
+
+
+def learn_district(profile, folder):
     database = garosu.create(database_path(profile, folder.name), profile)
     database.import_site(folder / "buildings.geojson")
     database.add(garosu.gather([folder / "panoramas.csv"]))
     return database
+
+
+def index_of(profile, name):
+    """For measures that the public API does not give."""
+    return Folder(database_path(profile, name)).index()
 
 
 @contextmanager
@@ -90,11 +99,15 @@ def spread(times):
     return " / ".join(f"{ms:,.1f}" for ms in (np.median(times), np.mean(times), np.percentile(times, 95)))
 
 
+def markdown_table(header, rows):
+    lines = (header, ["---"] * len(header), *rows)
+    return "".join(
+        f"| {' | '.join(f'{c:.3f}' if isinstance(c, float) else str(c) for c in row)} |\n" for row in lines
+    )
+
+
 def print_table(title, header, rows):
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
-    sys.stdout.flush()
+    print(f"\n{title}\n\n{markdown_table(header, rows)}", end="", flush=True)
 
 
 def print_machine():

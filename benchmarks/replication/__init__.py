@@ -1,0 +1,1 @@
+"""The experiments of the paper, rerun. `benchmarks/paper.py` is the command."""
