@@ -22,8 +22,8 @@ class _LanesType(types.Type):
     pass
 
 
-_lanes = _LanesType("lanes")  # type: ignore[no-untyped-call]
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_lanes = _LanesType("lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))  # type: ignore[no-untyped-call]
 
 
 def _call(builder: Any, name: str, *vectors: Any, result: Any = _VECTOR) -> Any:
