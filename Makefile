@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo up test lint install servers proto lock bench
+.PHONY: demo up test chaos lint install servers proto lock bench
 
 demo: $(INSTALLED)
 	$(BIN)/garosu demo
@@ -13,6 +13,9 @@ up: servers
 test: lint servers
 	$(BIN)/python deploy/install_servers.py prometheus docker-compose chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+chaos: servers
+	$(BIN)/python tests/chaos.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
+import json
 import os
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -6,6 +9,7 @@ from facade_photos import query_photo, reference_photo
 
 import garosu
 from garosu.features.model_files import graph_path
+from garosu_services.cli import app
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +48,31 @@ def db(db_path):
     """Empty, with the `fast` profile."""
     with garosu.create(db_path, "fast") as database:
         yield database
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(db_path, tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path`, on the database at `db_path`, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GAROSU_DB", str(db_path))
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["garosu", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            app.run()
+        result = Result(stopped.value.code or 0, *capsys.readouterr())
+        assert result.status == status, result
+        return result
+
+    return run

@@ -11,6 +11,8 @@ import urllib.request
 from pathlib import Path
 
 import nats
+import redis
+from facade_photos import query_photo
 from prometheus_client.parser import text_string_to_metric_families
 
 import garosu
@@ -25,7 +27,7 @@ def eventually(check, timeout_s=30, pause_s=0.02):
         try:
             if result := check():
                 return result
-        except (garosu.UnavailableError, OSError):
+        except (garosu.UnavailableError, OSError, nats.errors.Error, nats.js.errors.Error, redis.RedisError):
             if time.monotonic() > give_up_at:
                 raise
         assert time.monotonic() <= give_up_at, f"not within {timeout_s} s"
@@ -33,9 +35,9 @@ def eventually(check, timeout_s=30, pause_s=0.02):
 
 
 class System:
-    def __init__(self, folder, *flags, profile="fast", **settings):
+    def __init__(self, folder, *flags, profile="fast", quiet=False, **settings):
         """`settings` become GAROSU_ variables."""
-        self.folder = Path(folder)
+        self.folder, self._errors = Path(folder), subprocess.DEVNULL if quiet else None
         self._command = [
             *GAROSU,
             "up",
@@ -53,15 +55,18 @@ class System:
         }
 
     def __enter__(self):
-        self.process = subprocess.Popen(self._command, env=self._variables, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            self._command, env=self._variables, stdout=subprocess.PIPE, stderr=self._errors, text=True
+        )
         self.first_line = self.process.stdout.readline()
         assert self.first_line.startswith("ready"), "see its error above"
         self.address = self.addresses["grpc"]
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
-        self.process.communicate(timeout=90)
+        if self.process.returncode is None:
+            self.process.terminate()
+            self.process.communicate(timeout=90)
 
     @property
     def addresses(self):
@@ -114,5 +119,27 @@ class System:
 
         return asyncio.run(run())
 
+    def redis(self, **options):
+        return redis.Redis.from_url(
+            self.addresses["redis"], **{"password": self.secret("redis_password")} | options
+        )
+
     def stream_state(self, name):
         return self.on_nats(lambda connection: connection.jetstream().stream_info(name), "garosu").state
+
+    def empty(self):
+        """As if NATS had lost its disk. Every service finds that out, and starts afresh."""
+        with self.open() as db:
+            if db.info().profile == "fast" and not self.stream_state("GAROSU_JOBS").last_seq:
+                return
+
+        async def delete(connection):
+            for stream in ("GAROSU_JOBS", "GAROSU_FILES", "GAROSU_LOG"):
+                await connection.jetstream().delete_stream(stream)
+
+        self.on_nats(delete, "garosu")
+        self.restart("indexer")
+        replicas = [name for name in self.addresses["metrics"] if name.startswith(("retriever", "verifier"))]
+        eventually(lambda: all(self.metric(name, "garosu_log_sequence") == 1 for name in replicas))
+        with self.open() as db:
+            eventually(lambda: db.info() and not db.recognize(query_photo(0)).candidates)

@@ -10,6 +10,7 @@ from garosu.backend import Backend
 from garosu.errors import DatabaseError, InputError
 from garosu.parallel import Progress
 from garosu.store.archive import MANIFEST, TABLES, Manifest
+from garosu.store.capture_table import NO_SUCH_CAPTURE
 from garosu.store.codec import FORMAT_VERSION
 from garosu.store.questions import DownloadCapture, DownloadSite, GetMethod, ListCaptures
 
@@ -36,7 +37,9 @@ def _write_captures(backend: Backend, archive: zipfile.ZipFile, on_progress: Pro
     for done, info in enumerate(infos, 1):
         try:
             stored = backend.ask(DownloadCapture(info.record.id, with_event=True))
-        except InputError:
+        except InputError as error:
+            if NO_SUCH_CAPTURE not in error.cause:
+                raise
             continue  # a running system has removed it since it was listed
         if stored.record.id == info.record.id:
             archive.writestr(f"captures/{count}", stored.event)

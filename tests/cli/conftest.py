@@ -1,38 +1,4 @@
-import json
-import sys
-from dataclasses import dataclass
-
 import pytest
-
-from garosu_services.cli import app
-
-
-@dataclass
-class Result:
-    status: int
-    out: str
-    err: str
-
-    @property
-    def lines(self):
-        return [json.loads(line) for line in self.out.splitlines()]
-
-
-@pytest.fixture
-def cli(db_path, tmp_path, monkeypatch, capsys):
-    """Runs a command in `tmp_path`, on the database at `db_path`, and checks its exit status."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GAROSU_DB", str(db_path))
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["garosu", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            app.run()
-        result = Result(stopped.value.code or 0, *capsys.readouterr())
-        assert result.status == status, result
-        return result
-
-    return run
 
 
 @pytest.fixture

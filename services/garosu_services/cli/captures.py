@@ -48,6 +48,10 @@ def add(
     ] = None,
     altitude_offset: Annotated[float, Option(metavar="M", help="Added to that column.")] = 0.0,
     heading_offset: Annotated[float, Option(metavar="DEG", help="Added to every heading.")] = 0.0,
+    by_reference: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Keep no copies: this folder is GAROSU_IMAGE_ROOT, or mirrors it."),
+    ] = None,
     watch: Annotated[
         bool, Option("--watch", help="Keep adding what arrives in the folders, until Ctrl-C.")
     ] = False,
@@ -66,6 +70,7 @@ def add(
         altitude_offset_m=altitude_offset,
         heading_offset_deg=heading_offset,
         camera_height_m=camera_height,
+        reference_root=by_reference,
     )
     if watch:
         _watch(Watcher(inputs, options), garosu.create(db, profile, model=model), as_json)

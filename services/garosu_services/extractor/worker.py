@@ -15,7 +15,7 @@ from garosu.client.channel import WrongStackError
 from garosu.errors import GarosuError, InputError
 from garosu.store.archive import imported
 from garosu.store.codec import decode, decode_event, encode, encode_event
-from garosu.store.events import CapturePut, digest_of
+from garosu.store.events import CapturePut
 from garosu.store.extraction import Source, extract, read_source, sees_the_same
 from garosu.store.refresh import Unaffected
 from garosu_services.extractor.generations import Extractors
@@ -71,8 +71,8 @@ class Worker:
         record = archived.info.record if isinstance(archived, CapturePut) else task.record
         if record is None:
             source = read_source(upload.capture())
-        elif (digest_of(upload.image), upload.mask and digest_of(upload.mask)) == (record.image, record.mask):
-            source = Source.of_files(record, upload.image, upload.mask, task.ticket.name)
+        elif record.is_of(image := upload.image or record.referenced_image() or b"", upload.mask):
+            source = Source.of_files(record, image, upload.mask, task.ticket.name)
         else:
             raise InputError(task.ticket.name, "its image does not match its digest")
         if isinstance(archived, CapturePut) and (put := imported(archived, task.revision, task.fingerprint)):
@@ -88,7 +88,9 @@ class Worker:
                 number, file, unaffected=Unaffected(source.record.id, task.revision, around.site_revision)
             )
         extractor = self._patiently(lambda: self._extractors.of(task.fingerprint))
-        file = file or self._patiently(lambda: self._files.put(inline))
+        if task.record is None and (upload.reference or not file):
+            kept = encode(Upload(b"", mask=upload.mask)) if upload.reference else inline
+            file = self._patiently(lambda: self._files.put(kept))
         start = time.perf_counter()
         put = extract(source, task.revision, extractor, around)
         _SECONDS.labels("panorama" if source.record.pose else "photo").observe(

@@ -12,7 +12,7 @@ from garosu.errors import DatabaseError, UnavailableError
 from garosu.profiles import profile_named
 from garosu.search.stack import Stack
 from garosu.store.codec import decode, decode_event, encode
-from garosu.store.events import BuildingEvent, CapturePut, CaptureRecord, Event, digest_of
+from garosu.store.events import BuildingEvent, CapturePut, CaptureRecord, Event
 from garosu.store.index import Index
 from garosu.store.jobs import JOB_SCHEMA, JobBook
 from garosu.store.ledger import Ledger
@@ -98,11 +98,8 @@ class Catalogue:
         if file := self.upload_of(record.id):
             try:
                 upload = decode(self._log.files.get(file), Upload)
-                if (digest_of(upload.image), upload.mask and digest_of(upload.mask)) == (
-                    record.image,
-                    record.mask,
-                ):
-                    return upload.image, upload.mask
+                if record.is_of(image := record.referenced_image() or upload.image, upload.mask):
+                    return image, upload.mask
             except MissingFileError as error:
                 if self.upload_of(record.id) == file:
                     raise DatabaseError(f"capture {record.id}: {error}") from error

@@ -109,8 +109,6 @@ class Desk:
 
     def _finish(self, opened: OpenJob, finish: Finish) -> ToExtractor:
         ticket, job, catalogue = opened.ticket, opened.job, self._catalogue
-        if ticket.kind == "add" and finish.upload:
-            opened.ticket = structs.replace(ticket, upload=finish.upload)
         index = (
             catalogue.indexes.get(ticket.fingerprint or "") if ticket.kind == "refresh" else catalogue.index()
         )
@@ -141,7 +139,7 @@ class Desk:
         else:
             is_taken, outcome = judge(index, command, job.name, renew=ticket.revision is not None)
             job = job.with_outcome(outcome)
-        self._intake.finish(opened, job, [put] * is_taken, upload=finish.upload)
+        self._intake.finish(opened, job, [put] * is_taken, finish.upload)
         return _DONE
 
     def _close(self, opened: OpenJob, change: Status, reason: str | None = None) -> Verdict:

@@ -18,11 +18,13 @@ from garosu.store.edits import RemoveCaptures
 from garosu.store.events import Event
 from garosu.store.jobs import Job
 from garosu.store.labels import check_label
+from garosu.store.refresh import Unaffected
 from garosu.store.requests import Edit, Queued, Turn
 from garosu_services.indexer.holds import Hold
 from garosu_services.indexer.journal import Journal
 from garosu_services.indexer.notes import Finished, Note
 from garosu_services.runtime import tickets
+from garosu_services.runtime.files import FileRef
 from garosu_services.runtime.process import log
 from garosu_services.runtime.streams import Head, Stored, Stream
 from garosu_services.runtime.tickets import Removal, Ticket
@@ -74,13 +76,23 @@ class Intake:
         """Not under the lock: it waits for the ticket to be taken in."""
         self.wait_for(self.stream.publish(topic, encode(ticket), uuid.uuid4().hex))
 
-    def finish(self, opened: OpenJob, job: Job, events: Sequence[Event] = (), **details: Any) -> None:
-        """Within `deciding`. `details` are those of a `Note`."""
+    def finish(
+        self,
+        opened: OpenJob,
+        job: Job,
+        events: Sequence[Event] = (),
+        upload: FileRef | None = None,
+        unaffected: tuple[str, Unaffected] | None = None,
+    ) -> None:
+        """Within `deciding`. `upload` is for the put to keep."""
         ticket = opened.ticket
         finished = Finished(
             replace(job, info=None), opened.message, ticket if job.status == "failed" else None
         )
-        self._journal.write(events, Note(finished=finished, spent=ticket.files, **details))
+        spent = [*ticket.files, *filter(None, [upload])]
+        self._journal.write(
+            events, Note(finished=finished, upload=upload, spent=spent, unaffected=unaffected)
+        )
 
     def _take(self, stored: Stored) -> None:
         message, catalogue = stored.sequence, self._catalogue
@@ -148,7 +160,15 @@ class Intake:
             opened, job = self.open.pop(done.message, None), done.job
             _JOBS.labels(job.kind, job.status).inc()
             fields = {"request_id": opened.ticket.request_id} if opened else {}
-            log.info("job", job=job.id, kind=job.kind, status=job.status, reason=job.reason, **fields)
+            log.info(
+                "job",
+                job=job.id,
+                kind=job.kind,
+                status=job.status,
+                reason=job.reason,
+                sequence=sequence,
+                **fields,
+            )
 
     def files_in_use(self) -> set[str]:
         return {file.name for opened in self.open.values() for file in opened.ticket.files}

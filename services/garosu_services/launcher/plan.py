@@ -141,7 +141,7 @@ def plan_system(settings: Settings, shape: Shape) -> Plan:
 def _plan_servers(settings: Settings, nats_nodes: int, ports: _Ports) -> tuple[list[Program], dict[str, str]]:
     nats, redis = find_server("nats-server", OLDEST_NATS), find_server("redis-server", _OLDEST_REDIS)
     folder = settings.state
-    if (had := len(list(folder.glob("nats-*")))) not in (0, nats_nodes):
+    if (had := len(list(folder.glob("nats-*/jetstream")))) not in (0, nats_nodes):
         raise InputError(folder, f"was made with --nats-nodes {had}; to change that, export and import")
     cluster_ports = [ports.take() for _ in range(nats_nodes)]
     routes = [f"{LOOPBACK}:{port}" for port in cluster_ports] if nats_nodes > 1 else []

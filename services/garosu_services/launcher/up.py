@@ -3,6 +3,7 @@
 import json
 import selectors
 import shlex
+import shutil
 import signal
 import threading
 import time
@@ -18,7 +19,6 @@ from garosu_services.launcher.child import Child
 from garosu_services.launcher.plan import Plan, Shape, plan_system
 from garosu_services.runtime.settings import Settings
 
-_LOCK = ".up"
 _TICK_S = 0.05
 _STOP_S = 30
 _SLOW_START_S = 15
@@ -33,6 +33,10 @@ def run_all(
     with _claimed(settings), selectors.DefaultSelector() as selector:
         settings.secret("token")
         plan = plan_system(settings, shape)
+        # Snapshots under another number of shards would never be read again.
+        for path in settings.state.glob("state/*-of-*"):
+            if not path.match(f"*-of-{shape.shards}.*"):
+                shutil.rmtree(path)
         children = [Child(program, settings.state, selector) for program in plan.programs]
         is_ready, slow_at = False, time.monotonic() + _SLOW_START_S
         try:
@@ -59,12 +63,12 @@ def run_all(
 def _claimed(settings: Settings) -> Iterator[None]:
     folder = settings.state
     with reading(folder):
-        if folder.exists() and not (folder / _LOCK).exists() and any(folder.glob("[!.]*")):
+        if any(folder.glob("[!.]*")) and not (folder / "nats-0").is_dir():
             raise InputError(
                 folder, "is not empty, and is not from `garosu up`. To serve a database, export and import it"
             )
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        (folder / _LOCK).touch()
+        (folder / "nats-0").mkdir(exist_ok=True)
         (folder / "logs").mkdir(exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):

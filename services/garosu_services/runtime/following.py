@@ -16,7 +16,7 @@ from garosu.store.replication.replica import Replica
 from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog, Logged
-from garosu_services.runtime.process import Process
+from garosu_services.runtime.process import Process, log
 from garosu_services.runtime.stages import Target
 
 _CHECK_EVERY_S = 0.5
@@ -83,6 +83,7 @@ class Follower:
         self._replica.apply(logged.sequence, logged.entry)
         with self._applied:
             self._applied.notify_all()
+        log.debug("applied", sequence=logged.sequence)
 
     def mark_synced(self) -> None:
         self._replica.mark_synced()

@@ -52,6 +52,8 @@ class Capture:
     collection: str | None = None
     name: str | None = None
     """What to call an image that is given as bytes."""
+    reference: str | None = None
+    """Where the same image is, under `GAROSU_IMAGE_ROOT`. The database then keeps no copy."""
 
     @property
     def label(self) -> str:

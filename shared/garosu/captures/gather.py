@@ -13,6 +13,7 @@ from garosu.captures.columns import ALTITUDE, COLUMNS
 from garosu.captures.dates import parse_date
 from garosu.captures.folders import ImageFinder, images_under, label_by_subfolder
 from garosu.captures.formats import IMAGE_SUFFIXES
+from garosu.captures.references import by_reference
 from garosu.captures.table import Row, Table, read_table
 from garosu.errors import InputError
 from garosu.geo import Position
@@ -56,6 +57,9 @@ class GatherOptions:
         if not math.isfinite(self.altitude_offset_m + self.heading_offset_deg + self.camera_height_m):
             raise InputError("--altitude-offset, --heading-offset, --camera-height", "must be finite numbers")
 
+    reference_root: Path | None = None
+    """Images under this folder, which is `GAROSU_IMAGE_ROOT` or mirrors it, are kept by reference."""
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -88,7 +92,8 @@ def gather(
                 raise InputError(
                     where, f'the id "{capture.id}" is also at {first_at}, with different content'
                 )
-    return [capture for _, capture in seen.values()]
+    root = options.reference_root
+    return [by_reference(capture, root) if root else capture for _, capture in seen.values()]
 
 
 def read_queries(table: Path | str) -> list[Query]:

@@ -29,6 +29,7 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     heading_offset: float = 0.0
     captured_at: str | None = None
     collection: str | None = None
+    reference: str | None = None
 
     @classmethod
     def of(cls, capture: Capture, image: bytes, mask: bytes | None) -> Self:
@@ -49,6 +50,7 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             capture.heading_offset_deg,
             captured_at.isoformat() if captured_at else None,
             capture.collection,
+            capture.reference,
         )
 
     @property
@@ -65,5 +67,13 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         mounting = self.alt, self.camera_height, self.heading_offset
         labels = self.building_id, self.mask, self.id
         return Capture(
-            self.image, *labels, position, *angles, *mounting, captured_at, self.collection, self.name
+            self.image,
+            *labels,
+            position,
+            *angles,
+            *mounting,
+            captured_at,
+            self.collection,
+            self.name,
+            self.reference,
         )

@@ -81,7 +81,12 @@ class Served:
                 waiting.until_at_most(_AWAITED_AT_ONCE)
         if wait:
             waiting.until_at_most(0)
-        return [replace(job, name=capture.label) for job, capture in zip(jobs, captures, strict=True)]
+        return [
+            replace(
+                job, name=capture.label, capture_id=capture.id if job.status == "failed" else job.capture_id
+            )
+            for job, capture in zip(jobs, captures, strict=True)
+        ]
 
     def _submit(self, captures: Sequence[Capture]) -> list[Job]:
         refused: dict[int, Job] = {}

@@ -65,7 +65,9 @@ class Archive:
             raise ValueError("a capture is not one")
         if not put.is_for(self.profile):
             raise ValueError("a capture's descriptors are not of the archive's profile")
-        record = put.info.record
+        # An archive has every image, and the database that takes it may not have the same root.
+        record = replace(put.info.record, reference=None)
+        put = replace(put, info=replace(put.info, record=record))
         image, mask = self._image(record.image), self._image(record.mask) if record.mask else None
         return put, Source.of_files(record, image, mask, record.name)
 

@@ -12,6 +12,8 @@ from garosu.store.rules import HeldCapture
 from garosu.store.selection import Selection
 from garosu.store.site_table import Box, SiteTable
 
+NO_SUCH_CAPTURE = "there is no such capture"
+
 
 class CaptureTable:
     def __init__(self, ledger: Ledger, keeps_events: bool) -> None:
@@ -40,7 +42,7 @@ class CaptureTable:
             id_or_name,
         )
         if len(found) != 1:
-            cause = f"{len(found)} captures have that file name" if found else "there is no such capture"
+            cause = f"{len(found)} captures have that file name" if found else NO_SUCH_CAPTURE
             raise InputError(id_or_name, f"{cause}; `garosu list` shows the ids")
         return decode(found[0], CaptureInfo)
 

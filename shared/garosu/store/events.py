@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from garosu.captures.capture import Pose
+from garosu.captures.references import read_referenced
 from garosu.errors import InputError
 from garosu.features.descriptor import OWN, PAPER, Descriptor
 from garosu.geo import Position
@@ -36,6 +37,8 @@ class CaptureRecord:
     collection: str | None
     correction: Pose | None = field(default=None, compare=False)
     """Kept apart, so that adding the same table again does not undo it."""
+    reference: str | None = None
+    """Where its image is, if the database has no copy."""
 
     def __post_init__(self) -> None:
         is_photo = self.building_id is not None or self.mask is not None
@@ -45,6 +48,12 @@ class CaptureRecord:
     @property
     def current_pose(self) -> Pose | None:
         return self.correction or self.pose
+
+    def referenced_image(self) -> bytes | None:
+        return read_referenced(self.reference, self.image, self.name) if self.reference else None
+
+    def is_of(self, image: bytes, mask: bytes | None) -> bool:
+        return (digest_of(image), digest_of(mask) if mask else None) == (self.image, self.mask)
 
     def panorama_pose(self, asked_as: str) -> Pose:
         if self.current_pose is None:

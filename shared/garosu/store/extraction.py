@@ -39,7 +39,8 @@ class Source:
 
     @property
     def files(self) -> list[bytes]:
-        return [picture.data for picture in (self.picture, self.mask) if picture]
+        """Those that the database keeps."""
+        return [file.data for file in (None if self.record.reference else self.picture, self.mask) if file]
 
 
 def capture_id_of(given_id: str | None, image: bytes, mask: bytes | None) -> str:
@@ -65,7 +66,10 @@ def read_source(capture: Capture) -> Source:
         pose=resolve_pose(capture, picture) if capture.is_panorama else None,
         captured_at=in_utc(captured_at) if captured_at else None,
         collection=capture.collection,
+        reference=capture.reference,
     )
+    # Now, while the bytes are in hand, is the time to find out that the reference is wrong.
+    record.referenced_image()
     return Source(record, picture, mask)
 
 

@@ -165,7 +165,8 @@ class Folder:
             write_whole(self._file(digest), content)
 
     def files_of(self, record: CaptureRecord) -> tuple[bytes, bytes | None]:
-        return self.read_file(record.image), self.read_file(record.mask) if record.mask else None
+        image = record.referenced_image() or self.read_file(record.image)
+        return image, self.read_file(record.mask) if record.mask else None
 
     def encoded_put(self, index: Index, capture_id: str) -> bytes:
         return index.captures.encoded_put(capture_id) or b""

@@ -7,7 +7,7 @@ LONGEST_LABEL = 500
 
 
 def check_labels(capture: Capture) -> None:
-    for name in ("id", "building_id", "collection"):
+    for name in ("id", "building_id", "collection", "reference"):
         check_label(capture.label, name, getattr(capture, name))
 
 
