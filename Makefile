@@ -11,7 +11,7 @@ up: servers
 	$(BIN)/garosu up --data data
 
 test: lint servers
-	$(BIN)/python deploy/install_servers.py prometheus docker-compose chromium
+	$(BIN)/python deploy/install_servers.py prometheus docker-compose kustomize redis-cli chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 chaos: servers

@@ -27,6 +27,8 @@ class Server:
     tools: tuple[str, ...] = ()
     split_packages: tuple[str, ...] = ()  # hold some of its programs, in the releases that have them
     suite: str | None = None  # the first Debian release whose package is new enough, if not all are
+    package: str | None = None  # Debian's, if its name is another
+    asks_version: str = "--version"
 
     @property
     def programs(self) -> tuple[str, ...]:
@@ -43,6 +45,9 @@ SERVERS = {
         Server("prometheus", (2, 0), "https://prometheus.io/download", ("promtool",), ("promtool",)),
         Server("chromium", (100, 0), "https://www.chromium.org/getting-involved/download-chromium"),
         Server("docker-compose", (2, 0), "https://docs.docker.com/compose/install", suite="trixie"),
+        Server("redis-cli", (6, 2), "https://redis.io/downloads", package="redis-tools"),
+        # Debian's build does not know its own version.
+        Server("kustomize", (), "https://kustomize.io", suite="trixie", asks_version="version"),
     )
 }
 
@@ -71,14 +76,14 @@ def new_enough(server: Server, *command: str | Path) -> bool:
         version = re.search(r"\d+(\.\d+)+", run(*command, timeout_s=60))
     except InstallError:
         return False
-    return version is not None and tuple(map(int, version[0].split("."))) >= server.minimum
+    return tuple(map(int, version[0].split(".") if version else ())) >= server.minimum
 
 
 def is_installed(server: Server, into: Path) -> bool:
     """Only the first match counts, in INTO/bin and then on PATH: that is the one that would be run."""
     path = os.pathsep.join([str(into / "bin"), *os.get_exec_path()])
     found = (shutil.which(program, path=path) for program in server.programs)
-    if all(program and new_enough(server, program, "--version") for program in found):
+    if all(program and new_enough(server, program, server.asks_version) for program in found):
         return True
     return server.name == "docker-compose" and new_enough(server, "docker", "compose", "version")
 
@@ -108,12 +113,13 @@ def private_apt(state: Path, source: str | None = None) -> tuple[str, str]:
 def unpack_debs(server: Server, tree: Path, work: Path) -> None:
     apt = private_apt(work / "apt")
     mirrors = run("apt-get", *apt, "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
-    packages = {server.name}
+    package = server.package or server.name
+    packages = {package}
     if server.suite and mirrors:
         # These are Go programs, so they need no libraries from their own release.
         apt = private_apt(work / server.suite, f"deb {mirrors[0]} {server.suite} main")
     else:
-        plan = run("apt-get", *apt, "install", "--simulate", "--no-install-recommends", server.name)
+        plan = run("apt-get", *apt, "install", "--simulate", "--no-install-recommends", package)
         packages |= set(re.findall(r"^Inst (lib(?!js-)\S+) \(", plan, re.MULTILINE))
         packages |= {p for p in server.split_packages if p in run("apt-cache", *apt, "pkgnames", p).split()}
     tree.mkdir()
@@ -141,8 +147,8 @@ def publish(server: Server, tree: Path, into: Path) -> None:
     for program in server.programs:
         launcher = tree.parent / program
         write_launcher(launcher, tree)
-        if not new_enough(server, launcher, "--version"):
-            raise InstallError(f"the package is too old: {run(launcher, '--version').strip()}")
+        if not new_enough(server, launcher, server.asks_version):
+            raise InstallError(f"the package is too old: {run(launcher, server.asks_version).strip()}")
     home = into / "libexec" / server.name
     for program in server.programs:
         (into / "bin" / program).unlink(missing_ok=True)
@@ -167,7 +173,7 @@ def install_from_system(server: Server, into: Path, work: Path) -> None:
         unpack_debs(server, work / f"{server.name}.apt", work)
         publish(server, work / f"{server.name}.apt", into)
     elif shutil.which("brew"):
-        run("brew", "install", "redis" if server.name == "redis-server" else server.name)
+        run("brew", "install", "redis" if server.name.startswith("redis-") else server.name)
         for program in server.programs:
             (work / program).symlink_to(Path(run("brew", "--prefix").strip(), "bin", program))
             (work / program).replace(into / "bin" / program)
@@ -189,7 +195,9 @@ def install(server: Server, into: Path, work: Path) -> None:
 
 
 def report(server: Server, reason: object) -> None:
-    wanted = f"{' and '.join(server.programs)} {'.'.join(map(str, server.minimum))} or later"
+    wanted = " and ".join(server.programs)
+    if server.minimum:
+        wanted += f" {'.'.join(map(str, server.minimum))} or later"
     print(f"Cannot install {server.name}: {reason}", file=sys.stderr)
     print(f"Get {wanted} from {server.source} and put it on PATH.", file=sys.stderr)
 

@@ -28,6 +28,7 @@ def install(machine, *names):
         ("nats-server", "nats-server: v2.11.0"),
         ("redis-server", "Redis server v=6.2.0 sha=00000000:0 malloc=jemalloc-5.1.0"),
         ("docker-compose", "Docker Compose version 2.26.1-4"),
+        ("kustomize", "(devel)"),
     ],
 )
 def test_a_new_enough_server_is_left_alone(tmp_path, folder, name, version):
@@ -45,6 +46,7 @@ def test_a_new_enough_server_is_left_alone(tmp_path, folder, name, version):
         ("nats-server", "nats-server: v2.10.7"),
         ("redis-server", "Redis server v=6.0.16 sha=00000000:0 malloc=jemalloc-5.2.1"),
         ("docker-compose", "docker-compose version 1.29.2, build unknown"),
+        ("nats-server", "(devel)"),
     ],
 )
 def test_an_old_server_is_not_accepted(tmp_path, name, version):
