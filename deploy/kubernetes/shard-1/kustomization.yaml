@@ -1,0 +1,5 @@
+resources: [../shard]
+nameSuffix: "-1"
+labels:
+  - pairs: {shard: "1"}
+    includeSelectors: true

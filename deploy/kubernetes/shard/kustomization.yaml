@@ -1,0 +1,1 @@
+resources: [retriever.yaml, verifier.yaml]

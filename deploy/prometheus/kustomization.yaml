@@ -1,0 +1,3 @@
+configMapGenerator:
+  - name: prometheus
+    files: [prometheus.yml, alerts.yml]
