@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -74,7 +75,7 @@ def test_the_demo_recognises_its_street_and_forgets_a_removed_building(tmp_path)
     assert len(before) == 12
     assert sum(shows == answer for _, shows, answer, _ in before) >= 10
     assert after[2] == "unknown"
-    assert after[1] in run(BIN / "garosu", *lines[-1].split()[1:], cwd=tmp_path).stdout.splitlines()[0]
+    assert after[1] in run(*shlex.split(lines[-3]), cwd=tmp_path).stdout.splitlines()[0]
 
     # The street has twins, which must neither take a removed building's name nor lose their own.
     database, queries = (

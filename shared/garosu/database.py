@@ -2,25 +2,30 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from garosu import pictures
-from garosu.arrays import U8
+from garosu.arrays import F32, U8
 from garosu.backend import Backend
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture, open_picture
+from garosu.errors import InputError
 from garosu.export import export_archive
 from garosu.features.tables import tables_after, tables_for
 from garosu.geo import Position
 from garosu.parallel import Progress, no_progress
 from garosu.profiles import profile_named
-from garosu.search.answer import Answer
+from garosu.search.answer import Answer, Candidate
 from garosu.search.options import QueryOptions
 from garosu.search.segment import Key
 from garosu.site.readers import SiteFile, read_site
 from garosu.store import edits, questions
+from garosu.store.archive import Archive
+from garosu.store.coverage import as_geojson
 from garosu.store.events import CaptureInfo
 from garosu.store.jobs import Job, JobStatus, Outcome
 from garosu.store.labels import check_label
@@ -67,15 +72,25 @@ class Database:
         """RGB: the photo beside its first candidate's view, with the inliers joined."""
         return pictures.draw_answer(self._backend, _picture(photo), answer)
 
+    def outline(self, photo: Photo, candidate: Candidate) -> F32:
+        """(N, 2): the facade's corners, in fractions of the photo. Empty if too little of it matched."""
+        return pictures.outline_facade(self._backend, _picture(photo), candidate)
+
+    def facade(self, view: Key) -> U8:
+        """RGB: one of `views_of` a building, cropped to that building."""
+        if view not in self.views_of(view.building_id):
+            raise InputError(f"building {view.building_id}", "has no such view")
+        return pictures.draw_facade(self._backend, view)
+
     def add(
         self, captures: Capture | Iterable[Capture], on_progress: Progress = no_progress
     ) -> list[Outcome]:
         """One outcome for each capture, in order. A bad one fails alone, and the rest go on."""
         return [job.outcome for job in self._backend.add(_listed(captures), on_progress, wait=True)]
 
-    def submit(self, captures: Capture | Iterable[Capture]) -> list[Job]:
-        """As `add`, but a running system answers once they are safely queued. `jobs` follows them."""
-        return self._backend.add(_listed(captures), no_progress, wait=False)
+    def submit(self, captures: Capture | Iterable[Capture], *, wait: bool = False) -> list[Job]:
+        """As `add`, but unless told to wait, a running system answers once they are safely queued."""
+        return self._backend.add(_listed(captures), no_progress, wait)
 
     def jobs(
         self, status: JobStatus | None = None, *, capture_id: str | None = None, limit: int = 100
@@ -139,6 +154,13 @@ class Database:
         """Those of the site, removed ones too, and those known only from photos."""
         return self._backend.ask(questions.ListBuildings())
 
+    def building(self, building_id: str) -> BuildingInfo:
+        return self._backend.ask(questions.FindBuilding(building_id))
+
+    def coverage(self) -> dict[str, Any]:
+        """GeoJSON: each building, with how many views it can be recognised from and how old those are."""
+        return as_geojson(self._backend.ask(questions.ListCoverage()), datetime.now(UTC))
+
     def views_of(self, building_id: str) -> list[Key]:
         """The reference views that have a descriptor of it."""
         return self._backend.ask(questions.ListViews(building_id))
@@ -161,6 +183,11 @@ class Database:
 
     def export(self, archive: Location, on_progress: Progress = no_progress) -> None:
         export_archive(self._backend, Path(archive), on_progress)
+
+    def import_archive(self, archive: Location, on_progress: Progress = no_progress) -> list[Outcome]:
+        """Adds an export. `garosu.import_database` can also make a new database of one."""
+        with closing(Archive(Path(archive))) as contents:
+            return self._backend.add_archive(contents, on_progress)
 
     def reindex(
         self,

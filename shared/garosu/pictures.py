@@ -1,20 +1,25 @@
-"""Pictures made from stored captures: a match, and a panorama with its masks."""
+"""Pictures made from stored captures: a match, a facade, and a panorama with its masks."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from garosu.arrays import U8
+from garosu.arrays import F32, U8, Bools
 from garosu.backend import Backend
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture, open_picture
+from garosu.captures.masks import read_mask
 from garosu.errors import InputError
 from garosu.features.local import WORKING_SIDE
-from garosu.search.answer import Answer
+from garosu.search.answer import Answer, Candidate
 from garosu.search.drawing import draw_match
-from garosu.store.events import digest_of
+from garosu.search.outline import corners_of, outline_in_photo
+from garosu.search.segment import Key
+from garosu.store.events import CaptureRecord, digest_of
 from garosu.store.extraction import Source, read_source
-from garosu.store.questions import DownloadCapture, FindPanoramasOfImage, GetSurroundings
+from garosu.store.questions import DownloadCapture, FindCapture, FindPanoramasOfImage, GetSurroundings
+
+_FACADE_SIDE = 400
 
 
 def draw_answer(backend: Backend, photo: Picture, answer: Answer) -> U8:
@@ -35,6 +40,42 @@ def reference_view(backend: Backend, capture_id: str, view: int) -> U8:
 
         return view_in_colour(source.picture, pose, view)
     return source.picture.rgb(WORKING_SIDE)
+
+
+def draw_facade(backend: Backend, key: Key) -> U8:
+    from garosu.captures.facade import cropped, wide_rgb
+
+    source = _download(backend, key.capture_id)
+    if pose := source.record.current_pose:
+        mask = _panorama_mask(backend, source.record, key)
+        return cropped(wide_rgb(source.picture, pose, key.view), mask, _FACADE_SIDE)
+    return cropped(source.picture.rgb(WORKING_SIDE), _photo_mask(source, key), _FACADE_SIDE)
+
+
+def outline_facade(backend: Backend, photo: Picture, candidate: Candidate) -> F32:
+    from garosu.captures.facade import view_from_wide
+
+    key = Key(candidate.building_id, candidate.capture_id, candidate.view)
+    record, facade = backend.ask(FindCapture(key.capture_id)).record, np.empty((0, 2), np.float32)
+    if record.pose:
+        facade = view_from_wide(corners_of(_panorama_mask(backend, record, key)))
+    elif record.mask and (mask := _photo_mask(_download(backend, key.capture_id), key)) is not None:
+        facade = corners_of(mask)
+    return outline_in_photo(candidate.inliers, facade if len(facade) else None, photo.shape_at(WORKING_SIDE))
+
+
+def _panorama_mask(backend: Backend, record: CaptureRecord, key: Key) -> Bools:
+    from garosu.captures.facade import wide_mask
+
+    around = backend.ask(GetSurroundings(record))
+    return wide_mask(record.panorama_pose(record.id), key.view, around.buildings, key.building_id)
+
+
+def _photo_mask(source: Source, key: Key) -> Bools | None:
+    if source.mask is None:
+        return None
+    shape = source.picture.shape_at(WORKING_SIDE)
+    return read_mask(source.mask, source.record.building_id, shape).get(key.building_id)
 
 
 def panorama_source(backend: Backend, panorama: str | Capture) -> Source:

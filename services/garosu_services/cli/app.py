@@ -8,6 +8,7 @@ import typer
 from garosu import GarosuError
 from garosu_services.cli import (
     captures,
+    coverage,
     databases,
     demo,
     evaluation,
@@ -53,6 +54,7 @@ app.command("eval")(evaluation.evaluate)
 app.command()(captures.remove)
 app.command("list")(captures.list_contents)
 app.command()(databases.info)
+app.command()(coverage.coverage)
 app.add_typer(site.app, name="site")
 app.command()(panoramas.preview)
 app.command()(panoramas.pose)

@@ -138,7 +138,7 @@ def remove(
     dry_run: flags.DryRun = False,
 ) -> None:
     """Remove captures with their images, or a building. --collection, --before and --bbox combine."""
-    selection = flags.selection_of(collection, before, bbox)
+    selection = Selection.from_text(collection, before, bbox)
     if [bool(capture), building is not None, selection != Selection()].count(True) != 1:
         raise InputError(
             "remove", "give --capture, or --building, or any of --collection, --before and --bbox"
@@ -165,7 +165,7 @@ def list_contents(
     as_json: flags.Json = False,
 ) -> None:
     """List captures, or buildings."""
-    selection = flags.selection_of(collection, before, bbox)
+    selection = Selection.from_text(collection, before, bbox)
     with garosu.open(db) as database:
         if buildings:
             if selection != Selection():

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -60,7 +61,15 @@ def demo(
         database.restore_building(building_id)
 
     say(f"The building is restored. See {folder / 'match.jpg'} and {folder / 'preview.jpg'}, or try:")
-    say("  " + shlex.join(["garosu", "query", "--db", str(location), str(surest.query.image)]))
+    _say_command("query", "--db", location, surest.query.image)
+    say(f"To open the web page, and give it the photos in {surest.query.image.parent}:")
+    _say_command("serve", "web", "--db", location, *(["--model", model] if model else []))
+
+
+def _say_command(*words: object) -> None:
+    """Under the name that this one was started by, since its environment may not be activated."""
+    program = "garosu" if shutil.which("garosu") == sys.argv[0] else sys.argv[0]
+    say("  " + shlex.join([program, *map(str, words)]))
 
 
 def _say_trials(trials: list[Trial]) -> None:

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from garosu import InputError, Position, Selection
-from garosu.captures.dates import parse_date
+from garosu import InputError, Position
 
 PROFILES = "default|fast|paper"
 
@@ -40,17 +39,6 @@ Bbox = Annotated[
 
 def position_of(lat: float | None, lon: float | None) -> Position | None:
     return Position.given(lat, lon, "--lat, --lon")
-
-
-def selection_of(collection: str | None, before: str | None, bbox: str | None) -> Selection:
-    box = None
-    if bbox is not None:
-        try:
-            west, south, east, north = map(float, bbox.split(","))
-        except ValueError:
-            raise InputError(f"--bbox {bbox}", "must be four numbers: west,south,east,north") from None
-        box = west, south, east, north
-    return Selection(collection, None if before is None else parse_date(before), box)
 
 
 def pairs_of(what: str, pairs: list[str]) -> dict[str, str]:

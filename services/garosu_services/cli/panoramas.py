@@ -1,6 +1,5 @@
 """`preview` and `pose`: the paper's manual alignment."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +50,7 @@ def preview(
             else panorama
         )
         start = database.pose_of(target)
-        tried = _changed(start, position, east, north, heading, turn, pitch, roll, altitude, camera_height)
+        tried = start.changed(position, east, north, heading, turn, pitch, roll, altitude, camera_height)
         save_picture(out, database.preview(target, tried, width))
     say(f"Wrote {out}: {_in_words(tried)}")
 
@@ -75,37 +74,10 @@ def pose(
     position = flags.position_of(lat, lon)
     with garosu.open(db, model=model) as database:
         old = database.pose_of(capture)
-        new = _changed(old, position, east, north, heading, turn, pitch, roll, altitude, camera_height)
+        new = old.changed(position, east, north, heading, turn, pitch, roll, altitude, camera_height)
         info = database.capture(capture) if new == old else database.correct_pose(capture, new)
     say(f"{info.record.id}: {_in_words(new)}")
     say(f"{counted(info.views_kept, 'view')} kept" + (f": {info.note}" if info.note else ""))
-
-
-def _changed(
-    pose: Pose,
-    position: garosu.Position | None,
-    east_m: float,
-    north_m: float,
-    heading_deg: float | None,
-    turn_deg: float,
-    pitch_deg: float | None,
-    roll_deg: float | None,
-    altitude_m: float | None,
-    camera_height_m: float | None,
-) -> Pose:
-    if altitude_m is not None and camera_height_m is not None:
-        raise InputError("--altitude, --camera-height", "give one or the other")
-    if camera_height_m is not None:
-        pose = replace(pose, altitude_m=None, camera_height_m=camera_height_m)
-    position = position or pose.position
-    return replace(
-        pose,
-        position=position.moved(east_m, north_m) if east_m or north_m else position,
-        heading_deg=((pose.heading_deg if heading_deg is None else heading_deg) + turn_deg) % 360,
-        pitch_deg=pose.pitch_deg if pitch_deg is None else pitch_deg,
-        roll_deg=pose.roll_deg if roll_deg is None else roll_deg,
-        altitude_m=pose.altitude_m if altitude_m is None else altitude_m,
-    )
 
 
 def _in_words(pose: Pose) -> str:

@@ -58,6 +58,15 @@ class Settings(BaseSettings):
     history_s: float = Field(HISTORY.total_seconds(), ge=5)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    max_photo_mb: float = Field(32, gt=0, le=64)
+    max_upload_mb: float = Field(1000, gt=0, le=1e6)
+    upload_timeout_s: float = Field(30, gt=0, le=3600)
+    photos_per_minute: int = Field(60, ge=0)
+    trusted_proxies: str = "127.0.0.1,::1"
+    show_views: bool = True
+    credit: str | None = None
+    credits: dict[str, str] = {}
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.shard >= self.shards:

@@ -31,6 +31,31 @@ class Pose:
         if not (math.isfinite(total) and abs(self.pitch_deg) <= 90):
             raise InputError("pose", "its numbers must be finite, and its pitch within ±90")
 
+    def changed(
+        self,
+        position: Position | None = None,
+        east_m: float = 0,
+        north_m: float = 0,
+        heading_deg: float | None = None,
+        turn_deg: float = 0,
+        pitch_deg: float | None = None,
+        roll_deg: float | None = None,
+        altitude_m: float | None = None,
+        camera_height_m: float | None = None,
+    ) -> "Pose":
+        """What is not given stays as it is. A camera height takes the place of an altitude."""
+        if altitude_m is not None and camera_height_m is not None:
+            raise InputError("altitude, camera height", "give one or the other")
+        position = position or self.position
+        return Pose(
+            position.moved(east_m, north_m) if east_m or north_m else position,
+            ((self.heading_deg if heading_deg is None else heading_deg) + turn_deg) % 360,
+            self.pitch_deg if pitch_deg is None else pitch_deg,
+            self.roll_deg if roll_deg is None else roll_deg,
+            self.altitude_m if altitude_m is None and camera_height_m is None else altitude_m,
+            self.camera_height_m if camera_height_m is None else camera_height_m,
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Capture:

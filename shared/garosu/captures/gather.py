@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -18,10 +18,12 @@ from garosu.captures.table import Row, Table, read_table
 from garosu.errors import InputError
 from garosu.geo import Position
 
-__all__ = ["GatherOptions", "Query", "gather", "parse_date", "read_queries"]
+__all__ = ["GatherOptions", "Query", "gather", "parse_date", "read_captures", "read_queries"]
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
+_Find = Callable[[str, str], Path]
+"""From a name in a table, and where it stands there, to a file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,12 +98,21 @@ def gather(
     return [by_reference(capture, root) if root else capture for _, capture in seen.values()]
 
 
+def read_captures(table: Path) -> list[Capture]:
+    """For a table whose images are on another machine: names stay as written, and none is looked for."""
+
+    def as_written(name: str, where: str) -> Path:
+        return Path(name.replace("\\", "/"))
+
+    return [capture for _, capture in _rows(table, GatherOptions(), as_written, as_written)]
+
+
 def read_queries(table: Path | str) -> list[Query]:
     path = Path(table)
     contents = read_table(path, chosen={})
     if "building_id" not in contents.headers:
         raise InputError(path, "no building_id column, which holds the right answers")
-    cells, images = Cells(contents), ImageFinder(path.parent)
+    cells, images = Cells(contents), ImageFinder(path.parent).find
     return [
         Query(_image(row, contents, images), cells.label(row, "building_id"), cells.position(row))
         for row in contents.rows
@@ -139,16 +150,20 @@ def _from_files(path: Path, options: GatherOptions) -> list[tuple[str, Capture]]
 
 
 def _from_table(path: Path, options: GatherOptions) -> Iterator[tuple[str, Capture]]:
+    images, masks = ImageFinder(Path(options.images_dir or path.parent)), ImageFinder(path.parent)
+    return _rows(path, options, images.find, masks.find)
+
+
+def _rows(path: Path, options: GatherOptions, images: _Find, masks: _Find) -> Iterator[tuple[str, Capture]]:
     altitude = {ALTITUDE: options.altitude_column} if options.altitude_column else {}
     table = read_table(path, {**options.columns, **altitude})
     cells = Cells(table)
-    images, masks = ImageFinder(Path(options.images_dir or path.parent)), ImageFinder(path.parent)
     for row in table.rows:
         heading_deg, altitude_m = cells.angle_deg(row, "heading", limit=360), cells.altitude_m(row)
         capture = replace(
             _capture(_image(row, table, images), cells.label(row, "building_id"), options),
             id=cells.label(row, "id"),
-            mask=masks.find(row.cells["mask"], row.where) if "mask" in row.cells else None,
+            mask=masks(row.cells["mask"], row.where) if "mask" in row.cells else None,
             position=cells.position(row),
             heading_deg=None if heading_deg is None else heading_deg % 360,
             pitch_deg=cells.angle_deg(row, "pitch", limit=90),
@@ -160,8 +175,8 @@ def _from_table(path: Path, options: GatherOptions) -> Iterator[tuple[str, Captu
         yield row.where, capture
 
 
-def _image(row: Row, table: Table, images: ImageFinder) -> Path:
+def _image(row: Row, table: Table, images: _Find) -> Path:
     column = "image" if "image" in table.headers else "id"
     if column not in row.cells:
         raise InputError(row.where, f'the row names no image under "{table.headers[column]}"')
-    return images.find(row.cells[column], row.where)
+    return images(row.cells[column], row.where)

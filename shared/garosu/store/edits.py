@@ -132,6 +132,10 @@ def _selected(turn: Turn, selection: Selection) -> list[str]:
 def _check_known(turn: Turn, building_id: str) -> None:
     is_queued = any(add.sole_building == building_id for add in turn.earlier)
     if not (is_queued or turn.index.site.event(building_id) or turn.index.stack().views_of(building_id)):
-        raise InputError(
-            f"building {building_id}", "is not in the database; `garosu list --buildings` shows them"
-        )
+        raise no_such_building(building_id)
+
+
+def no_such_building(building_id: str) -> InputError:
+    return InputError(
+        f"building {building_id}", "is not in the database; `garosu list --buildings` shows them"
+    )

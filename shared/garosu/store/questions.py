@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from garosu.errors import InputError
 from garosu.search.segment import Key
 from garosu.store.codec import encode_event
+from garosu.store.coverage import Coverage, list_coverage
 from garosu.store.events import CaptureInfo, CaptureRecord
 from garosu.store.index import Index
 from garosu.store.jobs import Job, JobStatus
-from garosu.store.reports import BuildingInfo, Summary, list_buildings, summarise
+from garosu.store.reports import BuildingInfo, Summary, find_building, list_buildings, summarise
 from garosu.store.requests import Holdings, Question
 from garosu.store.selection import Selection
 from garosu.store.surroundings import Surroundings, surroundings
@@ -87,6 +88,20 @@ class DownloadCapture(Question[StoredCapture]):
 class ListBuildings(Question[list[BuildingInfo]]):
     def answer(self, holdings: Holdings, index: Index) -> list[BuildingInfo]:
         return list_buildings(index, holdings.stack(index))
+
+
+@dataclass(frozen=True)
+class FindBuilding(Question[BuildingInfo]):
+    building_id: str
+
+    def answer(self, holdings: Holdings, index: Index) -> BuildingInfo:
+        return find_building(index, holdings.stack(index), self.building_id)
+
+
+@dataclass(frozen=True)
+class ListCoverage(Question[list[Coverage]]):
+    def answer(self, holdings: Holdings, index: Index) -> list[Coverage]:
+        return list_coverage(index, holdings.stack(index))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from garosu.features.extractor import fingerprint
 from garosu.geo import Position
 from garosu.search.stack import Stack
 from garosu.store.codec import FORMAT_VERSION
-from garosu.store.events import BuildingRemoved, CaptureInfo, standing
+from garosu.store.edits import no_such_building
+from garosu.store.events import BuildingEvent, BuildingRemoved, CaptureInfo, standing
 from garosu.store.index import Index
 from garosu.store.requests import Holdings
 from garosu.store.site_import import SiteChanges
@@ -85,14 +86,22 @@ def summarise(holdings: Holdings, index: Index) -> Summary:
 
 
 def list_buildings(index: Index, stack: Stack) -> list[BuildingInfo]:
-    counts = stack.descriptors_by_building()
-    found = {id_: BuildingInfo(id_, count, {}, None, (), False) for id_, count in counts.items()}
-    for event in index.site.events():
-        put = standing(event)
-        position = put.shape.origin if put.shape else None
-        # Photos added since its removal answer with it again.
-        removed = isinstance(event, BuildingRemoved) and not counts[put.id]
-        found[put.id] = BuildingInfo(
-            put.id, counts[put.id], put.attributes, position, tuple(put.shapes), removed
-        )
-    return [found[id_] for id_ in sorted(found)]
+    counts, events = stack.descriptors_by_building(), {event.id: event for event in index.site.events()}
+    return [_building(id_, events.get(id_), counts[id_]) for id_ in sorted(counts.keys() | events.keys())]
+
+
+def find_building(index: Index, stack: Stack, building_id: str) -> BuildingInfo:
+    event, descriptors = index.site.event(building_id), stack.views_of(building_id)
+    if not (event or descriptors):
+        raise no_such_building(building_id)
+    return _building(building_id, event, descriptors)
+
+
+def _building(building_id: str, event: BuildingEvent | None, descriptors: int) -> BuildingInfo:
+    if event is None:
+        return BuildingInfo(building_id, descriptors, {}, None, (), False)
+    put = standing(event)
+    position = put.shape.origin if put.shape else None
+    # Photos added since its removal answer with it again.
+    removed = isinstance(event, BuildingRemoved) and not descriptors
+    return BuildingInfo(building_id, descriptors, put.attributes, position, tuple(put.shapes), removed)

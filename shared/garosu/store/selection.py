@@ -28,6 +28,17 @@ class Selection:
             if south > north or 0 < west - east < 180:
                 raise InputError(f"bbox {self.bbox}", "must be west,south,east,north")
 
+    @classmethod
+    def from_text(cls, collection: str | None, before: str | None, bbox: str | None) -> "Selection":
+        box = None
+        if bbox is not None:
+            try:
+                west, south, east, north = map(float, bbox.split(","))
+            except ValueError:
+                raise InputError(f"bbox {bbox}", "must be four numbers: west,south,east,north") from None
+            box = west, south, east, north
+        return cls(collection, None if before is None else parse_date(before), box)
+
     def as_sql(self) -> tuple[str, list[object]]:
         conditions, values = ["info IS NOT NULL"], list[object]()
         if self.collection is not None:

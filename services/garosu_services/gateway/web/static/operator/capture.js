@@ -1,0 +1,55 @@
+// One capture: what it gave, its masks, and its removal.
+
+import { counted, definitions, element, text } from "../common/dom.js";
+import { align, showPreview } from "./aligner.js";
+import { actionButton, api, notify, poseOf, positionOf, reload, site } from "./desk.js";
+import { buildingEntry, choiceList } from "./lists.js";
+
+const THUMBNAIL_WIDTH = 768;
+
+export function captureView(id, onChoose) {
+  const capture = site.captures.find(({ record }) => record.id === id);
+  if (!capture) return null;
+  const [{ record }, pose, position] = [capture, poseOf(capture), positionOf(capture)];
+  const shown = site.coverage.features.filter(({ properties }) =>
+    capture.building_ids.includes(properties.id),
+  );
+  return [
+    text("h2", record.name),
+    pose && thumbnail(id),
+    capture.note && text("p.problem", `No views: ${capture.note}`),
+    definitions([
+      ["Id", id],
+      ["Views", `${capture.views_kept}, of ${counted(capture.building_ids.length, "building")}`],
+      ["Position", position && `${position.lat.toFixed(6)}, ${position.lon.toFixed(6)}`],
+      ["Heading", pose && `${pose.heading_deg.toFixed(1)}°${record.correction ? " (corrected)" : ""}`],
+      ["Taken", record.captured_at?.slice(0, 10)],
+      ["Collection", record.collection],
+    ]),
+    text(
+      "div.row",
+      pose && actionButton("button.primary", "Align masks", () => align(capture)),
+      actionButton("button.danger", "Remove capture", () => remove(record)),
+    ),
+    choiceList(
+      "Shows",
+      shown.map(({ properties }) => buildingEntry(properties)),
+      onChoose,
+    ),
+  ];
+}
+
+function thumbnail(id) {
+  const image = element("img.thumbnail", { alt: "" });
+  showPreview(image, { id, width: THUMBNAIL_WIDTH }).catch((error) =>
+    image.replaceWith(text("p.problem", error.message)),
+  );
+  return image;
+}
+
+async function remove({ id, name }) {
+  if (!confirm(`Remove ${name}? Its image will be deleted for good.`)) return;
+  await api.call("DELETE", "/v1/captures", { query: { id } });
+  await reload();
+  notify(`Removed ${name}.`);
+}
