@@ -1,7 +1,9 @@
 """GeoPackage and Shapefile, through GDAL."""
 
+import sqlite3
 import struct
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
@@ -66,6 +68,21 @@ def _header(path: Path) -> bytes:
 def _check_geopackage(path: Path) -> None:
     if not _header(path).startswith(b"SQLite format 3\0"):
         raise BadFile("is not a GeoPackage")
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            _check_self_contained(connection)
+    except sqlite3.Error as error:
+        raise BadFile(f"is damaged or cut short ({error})") from error
+
+
+def _check_self_contained(connection: sqlite3.Connection) -> None:
+    """GDAL's SQLite has virtual tables that read any file that they name. Python's has only harmless ones."""
+    query = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'virtual'"
+    for (name,) in connection.execute(query).fetchall():
+        try:
+            connection.execute("SELECT * FROM pragma_table_info(?)", [name]).fetchall()
+        except sqlite3.OperationalError as error:
+            raise BadFile(f"its table {name!r:.80} could refer to another file ({error})") from error
 
 
 def _check_shapefile(path: Path) -> None:
