@@ -18,7 +18,7 @@ from garosu_services.runtime.settings import Settings
 
 LIFETIME_S = 600
 MOST_SHOWN = 5
-LEAST_CONFIDENCE = 0.25
+LEAST_CONFIDENCE = 0.5
 """Any photo has candidates. Without this, a sweep of positions with one photo would collect the district."""
 _CACHED = 512
 _SIGNATURE_BYTES = 16

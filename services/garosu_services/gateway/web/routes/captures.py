@@ -1,10 +1,10 @@
 """Adding, listing and removing captures, and their jobs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-import msgspec
 from fastapi import APIRouter, Query, Request, Response, UploadFile
+from msgspec.structs import asdict
 from pydantic import Field
 
 from garosu import Capture, InputError, Job, Selection
@@ -21,6 +21,8 @@ from garosu_services.gateway.web.routes.forms import Fields, Id, multipart
 from garosu_services.gateway.web.uploads import Received, name_of
 
 router = APIRouter(prefix="/v1", tags=["Captures"], route_class=OperatorRoute)
+
+_TABLE_FIELDS = ("id", "building_id", "lat", "lon", "heading", "pitch", "roll", "captured_at", "collection")
 
 
 class NewCapture(Fields):
@@ -92,8 +94,8 @@ def read_table(table: UploadFile) -> list[TableRow]:
 
 
 def _row(capture: Capture) -> TableRow:
-    fields = msgspec.to_builtins(Upload.of(replace(capture, image=b""), b"", None))
-    del fields["image"], fields["name"]
+    every = asdict(Upload.of(capture, b"", None))
+    fields = {name: value for name, value in every.items() if name in _TABLE_FIELDS and value is not None}
     return TableRow(str(capture.image), str(capture.mask) if capture.mask else None, fields)
 
 

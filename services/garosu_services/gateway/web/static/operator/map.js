@@ -23,7 +23,7 @@ export class SiteMap {
     this.map = L.map("map", options).setView([0, 0], 2);
     this.layer = siteLayer(this.scene, { maxZoom: MAX_ZOOM }).addTo(this.map);
     this.highlight = L.layerGroup().addTo(this.map);
-    L.control.scale({ imperial: false }).addTo(this.map);
+    L.control.scale({ imperial: false, position: "topright" }).addTo(this.map);
     this.map.on("click", ({ latlng }) => onChoose(this.shapeAt(latlng.wrap())));
     byId("scale").onchange = () => this.colour();
   }

@@ -12,8 +12,8 @@ export const SCALES = {
   views: [
     REMOVED,
     UNSEEN,
-    withViews("1–4 views", "#f4d35e", 4),
-    withViews("5–14 views", "#6fbf8f", 14),
+    withViews("1–4", "#f4d35e", 4),
+    withViews("5–14", "#6fbf8f", 14),
     withViews("15 or more", "#1c7a58", Infinity),
   ],
   age: [
