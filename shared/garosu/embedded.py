@@ -104,7 +104,7 @@ class Embedded:
         with book.ledger.transaction():
             for job in jobs:
                 book.record(job, _to_retry(by_revision[job.id]) if job.status == "failed" else None)
-            book.forget_before(datetime.now(UTC) - HISTORY, min(by_revision, default=0))
+            book.forget_before(datetime.now(UTC) - HISTORY)
         self._refresh(no_progress)
         return jobs
 

@@ -83,6 +83,7 @@ def test_it_is_healthy_describes_itself_and_listens_on_loopback_alone(system):
 def test_every_call_of_every_service_needs_the_token(system, db):
     names = system.addresses["metrics"]
     addresses = [line["address"] for name in names for line in system.log(name) if "address" in line]
+    addresses = [address for address in addresses if not address.startswith("http")]
     refused = set()
     for channel in map(channel_to, addresses):
         for name, method in METHODS.items():
@@ -273,6 +274,7 @@ def test_a_second_up_is_refused_and_a_second_indexer_stands_by(system, db, tmp_p
         assert "standing by" in json.loads(standby.stderr.readline())["cause"]
         assert statuses(db.add(photo(0))) == ["added"]
         standby.terminate()
+        standby.communicate()
     assert standby.returncode == 0
 
 

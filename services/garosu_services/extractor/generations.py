@@ -1,15 +1,11 @@
 """An extractor for each generation that the log names."""
 
-import io
 import threading
 
-import numpy as np
-from PIL import Image
-
-from garosu.captures.images import open_picture
 from garosu.client.channel import WrongStackError
 from garosu.features.extractor import Extractor
 from garosu.profiles import profile_named
+from garosu.search.rehearsal import noise_photo
 from garosu.store.extraction import check_extractor
 from garosu_services.runtime.event_log import EventLog
 from garosu_services.runtime.settings import Settings
@@ -43,9 +39,7 @@ class Extractors:
 
 def _rehearsed(extractor: Extractor) -> Extractor:
     """So that no query waits for the kernels or the model."""
-    file = io.BytesIO()
-    Image.fromarray(np.random.default_rng(0).integers(256, size=(48, 64), dtype=np.uint8)).save(file, "JPEG")
-    noise = open_picture(file.getvalue())
+    noise = noise_photo()
     extractor.describe(noise)
     if extractor.profile.learned:
         extractor.describe_learned(noise)

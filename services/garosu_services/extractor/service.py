@@ -1,12 +1,14 @@
 """Puts the extractor together."""
 
 import os
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from garosu.captures.images import open_picture
+from garosu.client.contracts import rpc_of
 from garosu.errors import DatabaseError
 from garosu.features.extractor import Extractor
 from garosu_services.extractor.consumer import Consumer
@@ -15,7 +17,7 @@ from garosu_services.extractor.worker import Worker
 from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.event_log import EventLog
 from garosu_services.runtime.process import Process, log
-from garosu_services.runtime.rpc_server import routes, serve_rpcs
+from garosu_services.runtime.rpc_server import Route, serve_rpcs
 from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain
 from garosu_services.runtime.streams import Stream
 
@@ -42,7 +44,11 @@ def start(process: Process) -> None:
         LookAgain: Extractor.look_again,
         DescribeLearned: Extractor.describe_learned,
     }
-    serve_rpcs(process, routes({kind: describing(method) for kind, method in steps.items()}))
+    # More at once would be no faster, and each holds a decoded image.
+    places = threading.Semaphore(process.settings.workers)
+    serve_rpcs(
+        process, [Route(rpc_of(kind), describing(step), lambda: places) for kind, step in steps.items()]
+    )
     if role == "ingest":
         # Threads that start from here on inherit it. In a process that also answers queries it would
         # backfire: they would wait for a starved thread to hand over the interpreter.

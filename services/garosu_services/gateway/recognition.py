@@ -1,9 +1,6 @@
-"""Queries: admitted or refused at once, and then run over the services."""
+"""Queries, run over the services."""
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from prometheus_client import Counter, Histogram
@@ -11,7 +8,7 @@ from prometheus_client import Counter, Histogram
 from garosu.captures.images import open_picture
 from garosu.client.channel import WrongStackError
 from garosu.client.requests import Recognize
-from garosu.errors import OverloadedError, UnavailableError
+from garosu.errors import UnavailableError
 from garosu.profiles import profile_named
 from garosu.search.answer import Answer
 from garosu.search.recognizer import Recognizer
@@ -32,24 +29,6 @@ _CANDIDATES = Histogram(
 )
 for _result in ("named", "unknown"):
     _ANSWERS.labels(_result, "geometry")
-
-
-class Admission:
-    """Bounds the queries in flight, and with them memory and the wait of those that are let in."""
-
-    def __init__(self, most: int) -> None:
-        self._most, self._places = most, threading.Semaphore(most)
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        if not self._places.acquire(blocking=False):
-            raise OverloadedError(
-                f"{self._most} queries are in flight already; try again in {OverloadedError.RETRY_AFTER_S} s"
-            )
-        try:
-            yield
-        finally:
-            self._places.release()
 
 
 class Recognition:

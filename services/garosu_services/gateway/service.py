@@ -7,12 +7,16 @@ from typing import Any
 from garosu.captures.upload import Upload
 from garosu.client import requests
 from garosu.client.contracts import SUBMIT, rpc_of
+from garosu.client.served import Served
+from garosu.database import Database
 from garosu.errors import UnavailableError
 from garosu.store.jobs import Job
 from garosu.store.requests import Request, Result
+from garosu_services.gateway.admission import Admission
 from garosu_services.gateway.queueing import Queueing
-from garosu_services.gateway.recognition import Admission, Recognition
+from garosu_services.gateway.recognition import Recognition
 from garosu_services.gateway.stages import Peers
+from garosu_services.gateway.web import serve_web
 from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.calls import Peer, within_a_call
 from garosu_services.runtime.event_log import EventLog
@@ -76,5 +80,6 @@ def start(process: Process) -> None:
     others = {kind: gateway.call for kind in gateway.handlers if kind is not requests.Recognize}
     own = Route(rpc_of(requests.Recognize), gateway.call, admit), Route(SUBMIT, gateway.submit)
     serve_rpcs(process, [*own, *routes(others)])
+    serve_web(process, Database(Served("gateway", gateway)), process.settings.http_port, admit)
     process.until_done(gateway.connect)
     process.set_ready(True)

@@ -24,7 +24,8 @@ _DONE, _LATER = Verdict("done"), Verdict("later")
 class Desk:
     """Every request can be repeated, and any may be the first that a restarted indexer hears of its job."""
 
-    def __init__(self, journal: Journal, intake: Intake, upkeep: Upkeep) -> None:
+    def __init__(self, journal: Journal, intake: Intake, upkeep: Upkeep, orphan_age_s: float) -> None:
+        self._orphan_age_s = orphan_age_s
         self._journal, self._catalogue, self._intake, self._upkeep = (
             journal,
             journal.catalogue,
@@ -127,7 +128,10 @@ class Desk:
         put = decode_event(finish.put)
         if put.revision != self._revision(opened):
             return self._close(opened, "skipped", f"{job.name}: {SUPERSEDED}")
-        if isinstance(put, CapturePut) and put.fingerprint != index.fingerprint:
+        # After a long outage, a file that the extractor stored may have been swept as an orphan.
+        own_file = finish.upload if ticket.kind == "add" and finish.upload != ticket.upload else None
+        is_doubtful = own_file and own_file.age_s > self._orphan_age_s / 2
+        if is_doubtful or (isinstance(put, CapturePut) and put.fingerprint != index.fingerprint):
             opened.attempts.clear()
             return _LATER
         if not (isinstance(put, CapturePut) and put.id == job.capture_id and put.is_for(index.profile)):

@@ -106,10 +106,11 @@ class Intake:
             )
         job = Job(ticket.retry_of or message, ticket.kind, ticket.name, ticket.capture_id)
         done = catalogue.finished(job.id)
+        if catalogue.holds.get("message", str(message)):
+            return  # it is finished, and waits for the sweeper
         is_spent = done and (done.message >= message or done.job.status != "failed")
         if is_spent or any(opened.job.id == job.id for opened in self.open.values()):
-            if not catalogue.holds.get("message", str(message)):
-                catalogue.holds.put("message", str(message), Hold(0))
+            catalogue.holds.put("message", str(message), Hold(0))
             return
         opened = OpenJob(job, message, ticket)
         if problem:

@@ -93,7 +93,7 @@ class Indexer:
         self._process, self._journal, self._catalogue = process, journal, journal.catalogue
         self._intake = Intake(journal, queue)
         self._upkeep = Upkeep(journal, self._intake)
-        self._desk = Desk(journal, self._intake, self._upkeep)
+        self._desk = Desk(journal, self._intake, self._upkeep, process.settings.orphan_age_s)
 
     def start(self) -> None:
         process, intake, upkeep = self._process, self._intake, self._upkeep

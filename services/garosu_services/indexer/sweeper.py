@@ -66,9 +66,7 @@ class Sweeper:
                 for name in self._holds.names("failure", before):
                     if int(name) not in open_ids:
                         self._holds.put("failure", name)
-                # A job's row is what says that its message, while still in the queue, is done with.
-                in_queue = [self._intake.taken, *map(int, self._holds.names("message"))]
-                self._book.forget_before(datetime.fromtimestamp(before, UTC), min(in_queue))
+                self._book.forget_before(datetime.fromtimestamp(before, UTC))
             if horizon := self._holds.horizon(before, min(open_ids, default=math.inf)):
                 self._journal.write(horizon=horizon)
 

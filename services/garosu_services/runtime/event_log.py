@@ -64,8 +64,10 @@ class EventLog:
 
     def check(self, copy: Copy) -> None:
         """Empties a copy of another log, or of a later state of this one than NATS has."""
-        state = self.head.refresh()
-        if state.id != copy.cursor.log_id or state.last_sequence < copy.cursor.applied:
+        is_first, state = not self.head.id, self.head.refresh()
+        if is_first and state.id == copy.cursor.log_id:
+            self.head.has_seen(copy.cursor.applied)
+        if state.id != copy.cursor.log_id or self.head.sequence < copy.cursor.applied:
             copy.reset(Cursor(state.id, born=state.last_sequence))
 
     def catch_up(self, copy: Copy) -> Iterator[Logged]:

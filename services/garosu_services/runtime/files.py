@@ -28,6 +28,10 @@ class FileRef(Struct, frozen=True, array_like=True):
     name: str
     size: int
 
+    @property
+    def age_s(self) -> float:
+        return time.time() - int(self.name.partition("-")[0])
+
 
 class Parcel(Struct, frozen=True, array_like=True):
     """Bytes in a message, or a reference to them."""
@@ -64,7 +68,7 @@ class Files:
         self.stream.purge(name)
 
     def older_than(self, age_s: float) -> Iterator[str]:
-        return (name for name in self.stream.topics() if int(name.partition("-")[0]) < time.time() - age_s)
+        return (name for name in self.stream.topics() if FileRef(name, 0).age_s > age_s)
 
     def pack(self, content: bytes, largest_inline: int = _LARGEST_INLINE) -> Parcel:
         return Parcel(content) if len(content) <= largest_inline else Parcel(file=self.put(content))

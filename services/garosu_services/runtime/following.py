@@ -96,9 +96,11 @@ class Follower:
         ):
             self._log.check(self)
             self._checked_at = time.monotonic()
-        started = time.monotonic()
-        for _ in self._log.catch_up(self):
-            if time.monotonic() - started > _BEHIND_AFTER_S:
+        goal, set_at = self._log.head.sequence, time.monotonic()
+        for logged in self._log.catch_up(self):
+            if logged.sequence >= goal:
+                goal, set_at = self._log.head.sequence, time.monotonic()
+            elif time.monotonic() - set_at > _BEHIND_AFTER_S:
                 self._process.set_ready(False)
             if self._process.stopping.is_set():
                 return

@@ -79,7 +79,7 @@ class Process:
             self.set_ready(False)
         log.info("stopped")
 
-    def set_ready(self, is_ready: bool) -> None:
+    def set_ready(self, is_ready: bool, details: str = "") -> None:
         is_ready = is_ready and not self.stopping.is_set()
         if is_ready != self.is_ready:
             self.is_ready = is_ready
@@ -88,7 +88,7 @@ class Process:
             log.info("serving" if is_ready else "not serving")
         if is_ready and not self._announced:
             self._announced = True
-            print("ready", flush=True)
+            print(f"ready{details}", flush=True)
 
     def claim_folder(self, kind: str) -> Path:
         """The first of its kind that no other process is using, so that replicas can share a volume."""

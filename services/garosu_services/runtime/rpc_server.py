@@ -24,6 +24,7 @@ from garosu_services.runtime.settings import GRPC_PORTS
 
 _SPARE_THREADS = 96
 _DRAIN_S = 20
+_LONGEST_SEND_S = 120
 _NOTICE_S = 0.2
 """For callers to hear that a replica is leaving, before it refuses them."""
 _LONGEST_DEADLINE_S = 86_400
@@ -46,6 +47,25 @@ class Route:
     """Entered before the request is read, so that a refusal costs no memory."""
 
 
+class _Unread:
+    """Calls whose request has not arrived. One that never does would keep its place from the next."""
+
+    def __init__(self) -> None:
+        self._since: dict[Any, float] = {}
+
+    def wait_for(self, requests: Iterator[Any], context: Any) -> Any:
+        self._since[context] = time.monotonic()
+        try:
+            return next(requests, None)
+        finally:
+            del self._since[context]
+
+    def cancel_stalled(self) -> None:
+        for context, since in self._since.copy().items():
+            if time.monotonic() - since > _LONGEST_SEND_S:
+                context.cancel()
+
+
 def routes(handlers: Mapping[Any, Callable[[Any], Any]]) -> list[Route]:
     return [Route(rpc_of(kind), handle) for kind, handle in handlers.items()]
 
@@ -56,10 +76,12 @@ def serve_rpcs(process: Process, served: Iterable[Route]) -> None:
     server = grpc.server(
         ThreadPoolExecutor(threads), options=list(_OPTIONS.items()), maximum_concurrent_rpcs=threads
     )
+    unread = _Unread()
+    process.repeat(unread.cancel_stalled, pause_s=1)
     methods: dict[str, dict[str, Any]] = defaultdict(dict)
     for route in served:
         # On the wire one message is a stream of one, and a stream is not read until it is asked for.
-        handler: Any = grpc.stream_unary_rpc_method_handler(partial(_answer, route, access))
+        handler: Any = grpc.stream_unary_rpc_method_handler(partial(_answer, route, access, unread))
         methods[route.rpc.service][route.rpc.name] = handler
         REQUESTS.labels(route.rpc.name, "OK")
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(*pair) for pair in methods.items()])
@@ -103,7 +125,7 @@ def _listen(server: grpc.Server, process: Process) -> None:
     log.info("listening", address=f"{host}:{port}")
 
 
-def _answer(route: Route, access: Access, messages: Iterator[bytes], context: Any) -> bytes:
+def _answer(route: Route, access: Access, unread: _Unread, messages: Iterator[bytes], context: Any) -> bytes:
     rpc, metadata, start = route.rpc, dict(context.invocation_metadata()), time.perf_counter()
     sequence = str(metadata.get(SEQUENCE, ""))
     timeout_s = remaining if (remaining := context.time_remaining()) < _LONGEST_DEADLINE_S else None
@@ -116,7 +138,7 @@ def _answer(route: Route, access: Access, messages: Iterator[bytes], context: An
             access.check(metadata.get("authorization"), only_recognises=rpc.name == "Recognize")
             with route.admit():
                 requests = map(rpc.request.decode, messages)
-                request = requests if rpc is SUBMIT else next(requests, None)
+                request = requests if rpc is SUBMIT else unread.wait_for(requests, context)
                 if request is None:
                     raise InputError(rpc.name, "no request was sent")
                 response = rpc.response.encode(route.handle(request))

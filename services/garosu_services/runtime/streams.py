@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from garosu.errors import UnavailableError
 from garosu_services.runtime.bus import TIMEOUT_S, Bus
 
 _SEQUENCE_NOT_FOUND = 10043
+_LONGEST_LAG_S = 10
 
 
 class MissingStreamError(UnavailableError):
@@ -153,13 +155,16 @@ class Head:
         self._stream = stream
         self._moved = threading.Condition()
         self.id, self.sequence = "", 0
+        self._short_since: float | None = None
         stream.bus.subscribe(stream.announcements, self._announced)
 
     def refresh(self) -> StreamState:
-        state = self._stream.state()
+        known, state, now = self.sequence, self._stream.state(), time.monotonic()
         with self._moved:
-            if state.id != self.id:
-                self.id, self.sequence = state.id, 0
+            self._short_since = None if state.last_sequence >= known else self._short_since or now
+            # A cluster's new leader can lag for a moment. If it lasts, an older store has been restored.
+            if state.id != self.id or now - (self._short_since or now) > _LONGEST_LAG_S:
+                self.id, self.sequence, self._short_since = state.id, 0, None
         self.has_seen(state.last_sequence)
         return state
 

@@ -1,7 +1,11 @@
-"""Runs a search's kernels on random codes, so that no user's query waits for them to load or compile."""
+"""Random input for the kernels, so that no user's query waits for them to load or compile."""
+
+import io
 
 import numpy as np
+from PIL import Image
 
+from garosu.captures.images import Picture, open_picture
 from garosu.features.descriptor import (
     COVERAGE_SIDE,
     LEARNED_SHAPE,
@@ -17,6 +21,12 @@ from garosu.search.segment import Codes, Row, segment_in_memory
 from garosu.search.stack import Part, Stack
 
 _KEYPOINTS = 64
+
+
+def noise_photo() -> Picture:
+    file = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(48, 64), dtype=np.uint8)).save(file, "JPEG")
+    return open_picture(file.getvalue())
 
 
 def rehearse(profile: Profile, codes: Codes) -> None:

@@ -110,9 +110,9 @@ class JobBook:
     def count(self, status: JobStatus) -> int:
         return self.ledger.value("SELECT count(*) FROM jobs WHERE status = ? AND kind != 'command'", status)
 
-    def forget_before(self, time: datetime, below_id: int) -> None:
-        statement = "DELETE FROM jobs WHERE at < ? AND id < ? AND status != 'queued'"
-        self.ledger.run(statement, time.timestamp(), below_id)
+    def forget_before(self, time: datetime) -> None:
+        statement = "DELETE FROM jobs WHERE at < ? AND status != 'queued'"
+        self.ledger.run(statement, time.timestamp())
 
 
 def failed_among(failed: Iterable[Job], job_ids: Iterable[int]) -> list[Job]:
