@@ -126,10 +126,12 @@ def test_a_replica_that_was_away_while_a_removal_was_forgotten_starts_afresh(sys
     system.kill(away, signal.SIGSTOP)
     try:
         db.remove_captures("brief")
+        removal = system.stream_state("GAROSU_LOG").last_seq
+        db.edit_building("b5", {})  # the last entry is never deleted
         eventually(
-            lambda: db.add(photo(5, id="far", position=FAR)) and not db.jobs(capture_id="brief"), pause_s=0.5
+            lambda: any(line.get("up_to", 0) >= removal for line in system.log("indexer")), pause_s=0.3
         )
-        time.sleep(2)
+        time.sleep(0.5)
     finally:
         system.kill(away, signal.SIGCONT)
     eventually(lambda: any("starting afresh" in line["event"] for line in system.log(away)))

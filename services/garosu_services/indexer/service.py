@@ -150,9 +150,12 @@ class Indexer:
 
     def _await_jobs(self, request: requests.AwaitJobs) -> list[Job]:
         last, wanted = max(request.ids, default=0), set(request.ids)
-        if last > self._intake.head.sequence and last > self._intake.head.refresh().last_sequence:
-            raise InputError(f"job {last}", "has not been submitted")
-        self._intake.wait_for(last)
+        try:
+            self._intake.wait_for(last)
+        except UnavailableError:
+            if last > self._intake.head.refresh().last_sequence:
+                raise InputError(f"job {last}", "has not been submitted") from None
+            raise
         with self._journal.changed:
             self._journal.changed.wait_for(
                 lambda: wanted.isdisjoint(opened.job.id for opened in self._intake.open.values()),

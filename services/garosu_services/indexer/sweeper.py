@@ -6,9 +6,12 @@ from datetime import UTC, datetime
 
 from garosu_services.indexer.intake import Intake
 from garosu_services.indexer.journal import Journal
+from garosu_services.runtime.process import log
 from garosu_services.runtime.settings import Settings
 
 _AT_ONCE = 200
+_AWAITED_S = 300
+"""However short the history, a client may still be waiting to hear of a job this old."""
 _HORIZONS_PER_HISTORY = 7
 
 
@@ -45,14 +48,14 @@ class Sweeper:
         return len(messages)
 
     def _delete_garbage(self) -> int:
-        log = self._journal.log
+        event_log = self._journal.log
         with self._journal.changed, self._book.ledger.transaction():
             sequences, files = self._holds.garbage(self._catalogue.cursor.applied, _AT_ONCE)
             files = list(set(files) - self._intake.files_in_use())
         for sequence in sequences:
-            log.stream.delete(sequence)
+            event_log.stream.delete(sequence)
         for file in files:
-            log.files.delete(file)
+            event_log.files.delete(file)
         with self._journal.changed, self._book.ledger.transaction():
             self._holds.deleted(sequences, files)
         return len(sequences) + len(files)
@@ -66,9 +69,10 @@ class Sweeper:
                 for name in self._holds.names("failure", before):
                     if int(name) not in open_ids:
                         self._holds.put("failure", name)
-                self._book.forget_before(datetime.fromtimestamp(before, UTC))
+                self._book.forget_before(datetime.fromtimestamp(min(before, time.time() - _AWAITED_S), UTC))
             if horizon := self._holds.horizon(before, min(open_ids, default=math.inf)):
                 self._journal.write(horizon=horizon)
+                log.info("removals expired", up_to=horizon)
 
     def delete_orphans(self) -> None:
         files = self._journal.log.files
