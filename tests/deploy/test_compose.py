@@ -22,6 +22,7 @@ from containers import (
     ROOT,
     Container,
     Machine,
+    get,
     instructions,
     machine_in,
     output_of,
@@ -189,6 +190,7 @@ def test_it_recognises_what_was_added_and_wants_its_token(system):
     (address,) = system.machine.addresses["gateway"]
     with pytest.raises(garosu.AccessError):
         garosu.open(f"grpc://{address}:7400", token="another").info()
+    assert get(f"http://{address}:7480/")[0] == 200
 
 
 @pytest.mark.parametrize("name", ["nats", "redis", "prometheus", *SERVICES])
