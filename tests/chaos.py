@@ -181,9 +181,7 @@ class Chaos:
         )
         # Nothing is left of the history: one file for each capture, and only the queue's last message.
         eventually(lambda: system.stream_state("GAROSU_JOBS").messages == 1, 60, 0.2)
-        eventually(
-            lambda: system.stream_state("GAROSU_FILES").num_subjects == len(self.model), PATIENCE_S, 0.5
-        )
+        eventually(lambda: system.stream_state("GAROSU_FILES").messages == len(self.model), PATIENCE_S, 0.5)
 
 
 def rows_of(stack, columns):

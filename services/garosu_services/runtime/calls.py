@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import grpc
@@ -17,6 +18,7 @@ from garosu.client.contracts import rpc_of
 from garosu.store.requests import Request, Result
 from garosu_services.runtime.settings import Settings
 
+_REOPEN_S = 5
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
@@ -69,9 +71,16 @@ class Peer:
 
     def __init__(self, name: str, addresses: str, settings: Settings, timeout_s: float) -> None:
         self.name, self._timeout_s = name, timeout_s
-        self._channel = open_channel(addresses.replace(" ", ""), bool(settings.tls_ca), settings.tls_ca)
+        self._open_channel = partial(
+            open_channel, addresses.replace(" ", ""), bool(settings.tls_ca), settings.tls_ca
+        )
+        self._is_by_name = any(character.isalpha() for character in addresses)
         self._authorization = "authorization", f"Bearer {settings.secret('token')}"
-        self._methods: dict[str, Any] = {}
+        self._connect()
+
+    def _connect(self) -> None:
+        self._channel, self._opened_at = self._open_channel(), time.monotonic()
+        self._method: Callable[[str], Any] = cache(self._channel.unary_unary)
 
     def is_ready(self, within_s: float) -> bool:
         ready = grpc.channel_ready_future(self._channel)
@@ -84,14 +93,16 @@ class Peer:
 
     def call(self, request: Request[Result]) -> Result:
         rpc, call = rpc_of(type(request)), current_call()
-        if rpc.name not in self._methods:
-            self._methods[rpc.name] = self._channel.unary_unary(rpc.path)
         metadata = self._authorization, (REQUEST_ID, call.request_id), (SEQUENCE, str(call.sequence))
         try:
-            response, state = self._methods[rpc.name].with_call(
+            response, state = self._method(rpc.path).with_call(
                 rpc.request.encode(request), timeout=call.remaining_s(self._timeout_s), metadata=metadata
             )
         except grpc.RpcError as failure:
+            # Once a name has failed to resolve, gRPC waits up to two minutes to look it up again.
+            is_unanswered = failure.code() == grpc.StatusCode.UNAVAILABLE and not failure.trailing_metadata()
+            if is_unanswered and self._is_by_name and time.monotonic() - self._opened_at > _REOPEN_S:
+                self._connect()
             raise error_of(failure, self.name) from None
         call.has_seen(int(dict(state.trailing_metadata()).get(SEQUENCE, 0)))
         return rpc.response.decode(response)
