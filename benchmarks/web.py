@@ -143,9 +143,17 @@ def map_frames(url, token):
         page.goto(f"{url}/operator#token={token}")
         page.wait_for_selector("#map canvas")
         opening_s = time.perf_counter() - start
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         gaps_ms = np.array(page.evaluate(FRAMES))
-    row = f"{opening_s:.1f}", spread(gaps_ms), f"{gaps_ms.max():.0f}"
-    header = "s to open", "ms a frame: median / mean / p95", "Longest"
+        metrics = {m["name"]: m["value"] for m in devtools.send("Performance.getMetrics")["metrics"]}
+    row = (
+        f"{opening_s:.1f}",
+        spread(gaps_ms),
+        f"{gaps_ms.max():.0f}",
+        f"{1e3 * metrics['TaskDuration'] / len(gaps_ms):.1f}",
+    )
+    header = "s to open", "ms a frame: median / mean / p95", "Longest", "ms of the page's thread a frame"
     print_table(f"The map at {LARGE:,} buildings, with no GPU", header, [row])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from facade_photos import query_photo, reference_photo
+from web.serving import Client
 
 import garosu
 from garosu.captures.gather import read_queries
@@ -69,13 +70,32 @@ def test_kernels_for_a_processor_with_no_extensions_give_the_same_answer(tmp_pat
     assert generic["candidates"][0]["score"] == pytest.approx(native["candidates"][0]["score"], abs=0.05)
 
 
+def named_by_page(command, folder, photo):
+    """With no `garosu` on the PATH."""
+    variables = os.environ | {
+        "PATH": os.defpath,
+        "GAROSU_HTTP_PORT": "0",
+        "GAROSU_STATE": str(folder / "state"),
+    }
+    with subprocess.Popen(shlex.split(command), cwd=folder, env=variables, stdout=subprocess.PIPE) as server:
+        try:
+            visitor = Client(server.stdout.readline().decode().split()[-1])
+            assert "Which building" in visitor.get("/").text
+            return visitor.recognize(photo.read_bytes()).json()["building_id"]
+        finally:
+            server.terminate()
+
+
 def test_the_demo_recognises_its_street_and_forgets_a_removed_building(tmp_path):
-    lines = run(BIN / "garosu", "demo", cwd=tmp_path).stdout.splitlines()
+    lines = run(
+        BIN / "garosu", "demo", cwd=tmp_path, env=os.environ | {"PATH": os.defpath}
+    ).stdout.splitlines()
     *before, after = [line.split() for line in lines if line.startswith("  q")]
     assert len(before) == 12
     assert sum(shows == answer for _, shows, answer, _ in before) >= 10
     assert after[2] == "unknown"
     assert after[1] in run(*shlex.split(lines[-3]), cwd=tmp_path).stdout.splitlines()[0]
+    assert after[1] == named_by_page(lines[-1], tmp_path, tmp_path / "demo/street/queries" / after[0])
 
     # The street has twins, which must neither take a removed building's name nor lose their own.
     database, queries = (

@@ -35,6 +35,11 @@ class Client(requests.Session):
         return self.post("/v1/recognize", files={"image": (name, photo)}, data=fields)
 
 
+def lines_of(client, path, **options):
+    response = client.post(path, headers={"Accept": "application/x-ndjson"}, **options)
+    return [json.loads(line) for line in response.iter_lines()]
+
+
 class Server:
     def __init__(self, url, database):
         self.url, self.database = url, database

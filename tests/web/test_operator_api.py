@@ -14,20 +14,14 @@ from facade_photos import query_photo, reference_photo
 from PIL import Image
 from planted import HERE
 from store import street
-from web.serving import AT_THE_STREET, FACTS, east_and_heading, footprints
+from web.serving import AT_THE_STREET, FACTS, east_and_heading, footprints, lines_of
 
 import garosu
 from garosu_services.cli.coverage import coverage
 
-LINES = {"Accept": "application/x-ndjson"}
-
 
 def named(server, seed):
     return server.visitor.recognize(query_photo(seed)).json()["building_id"]
-
-
-def lines_of(response):
-    return [json.loads(line) for line in response.iter_lines()]
 
 
 def test_captures_are_added_listed_and_removed(serve, db):
@@ -69,12 +63,12 @@ def test_a_site_is_tried_and_then_imported_with_progress(serve, db):
     server, files = serve(db), {"file": ("My Street.GeoJSON", footprints("front", "opposite"))}
     tried = server.operator.ok("POST", "/v1/site", files=files, data={"dry_run": True})["changes"]
     assert (tried["source"], tried["added"], db.buildings()) == ("My Street.GeoJSON", 2, [])
-    *progress, last = lines_of(server.operator.post("/v1/site", files=files, headers=LINES))
+    *progress, last = lines_of(server.operator, "/v1/site", files=files)
     assert (progress[-1], last["result"]["panoramas_extracted"]) == ({"done": 1, "total": 1}, 1)
     assert named(server, street.FRONT) == "front"
 
     other = {"file": ("My Street.GeoJSON", footprints("behind"))}
-    failure = lines_of(server.operator.post("/v1/site", files=other, headers=LINES))[-1]
+    failure = lines_of(server.operator, "/v1/site", files=other)[-1]
     assert (failure["code"], failure["source"]) == ("INVALID_ARGUMENT", "My Street.GeoJSON")
 
 
@@ -164,6 +158,7 @@ def test_a_building_is_edited_removed_and_restored(serve, street_db):
     edited = api.ok("PATCH", "/v1/building?id=front", json={"name": "Museum", "url": ""})
     assert edited["attributes"] == {"name": "Museum", "address": FACTS["address"]}
     api.ok("DELETE", "/v1/building?id=front&dry_run=true")
+    assert api.delete("/v1/building?id=front&dryrun=true").json()["source"] == "dryrun"
     assert not api.ok("GET", "/v1/building?id=front")["removed"]
     api.ok("DELETE", "/v1/building?id=front")
     assert [b["id"] for b in api.ok("GET", "/v1/buildings") if b["removed"]] == ["front"]
@@ -187,7 +182,7 @@ def test_a_database_is_exported_imported_and_reindexed(serve, shared_server, db)
     assert failure["error"].startswith("cut.zip: is not a whole archive")
     outcomes = server.operator.ok("POST", "/v1/import", files={"archive": ("a.zip", archive)})
     assert [outcome["status"] for outcome in outcomes] == ["added"]
-    assert lines_of(server.operator.post("/v1/reindex", headers=LINES))[-2] == {"done": 1, "total": 1}
+    assert lines_of(server.operator, "/v1/reindex")[-2] == {"done": 1, "total": 1}
     assert named(server, street.FRONT) == "front"
     assert "nonsense" in server.operator.post("/v1/reindex", data={"profile": "nonsense"}).json()["error"]
 

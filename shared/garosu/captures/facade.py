@@ -15,7 +15,7 @@ from garosu.site.building import Building
 from garosu.site.scene import Scene, label_image
 
 _VIEWS = ViewOptions()
-_WIDE = Pinhole(640, 640, 100)
+_WIDE = Pinhole(768, 768, 116)
 """From across a street, a view holds only a part of a facade."""
 _CELL = 8
 _MARGIN = 0.04

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Request, Response, UploadFile
+from fastapi import APIRouter, Body, Query, Request, Response, UploadFile
 from pydantic import Field
 
 from garosu import InputError, SiteOptions, read_site
@@ -12,7 +12,7 @@ from garosu_services.gateway.web.backing import Db
 from garosu_services.gateway.web.guards import OperatorRoute
 from garosu_services.gateway.web.progress import STREAMED, with_progress
 from garosu_services.gateway.web.responses import long_json_response
-from garosu_services.gateway.web.routes.forms import DryRun, Fields, Id, multipart
+from garosu_services.gateway.web.routes.forms import Fields, Id, multipart
 from garosu_services.gateway.web.uploads import Received, ending_of
 
 router = APIRouter(prefix="/v1", tags=["Buildings"], route_class=OperatorRoute)
@@ -39,6 +39,11 @@ class NewSite(Fields):
     height_unit: Literal["m", "ft"] | None = None
     default_height_m: float = _DEFAULT.default_height_m
     up_axis: Literal["z", "y"] = _DEFAULT.up_axis
+
+
+class BuildingRemoval(Fields):
+    id: str
+    dry_run: bool = False
 
 
 @router.post("/site", response_model=SiteReport, responses=STREAMED)
@@ -88,9 +93,9 @@ def edit_building(id: Id, facts: Annotated[dict[str, str], Body()], database: Db
 
 
 @router.delete("/building")
-def remove_building(id: Id, database: Db, dry_run: DryRun = False) -> list[str]:
+def remove_building(removal: Annotated[BuildingRemoval, Query()], database: Db) -> list[str]:
     """Returns the ids of the photos that showed only it, which go too."""
-    return database.remove_building(id, dry_run=dry_run)
+    return database.remove_building(removal.id, dry_run=removal.dry_run)
 
 
 @router.post("/building/restore", responses=STREAMED, response_model=None)

@@ -6,7 +6,6 @@ from fastapi import Form, Query
 from pydantic import BaseModel, ConfigDict
 
 Id = Annotated[str, Query(min_length=1)]
-DryRun = Annotated[bool, Query(description="Say what would change, and change nothing.")]
 
 
 class Fields(BaseModel):

@@ -37,7 +37,7 @@ function cardOf(candidate, rank, onChoose) {
     "button.candidate",
     { onclick: () => onChoose(rank) },
     reference && element("img", { src: reference.url, alt: "", onerror: ({ target }) => target.remove() }),
-    text("span", `${rank + 1}.\u00a0${nameOf(candidate)}`),
+    text("span", nameOf(candidate)),
   );
 }
 
