@@ -19,6 +19,7 @@ import trustme
 from facade_photos import query_photo, reference_photo
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+from PIL import Image
 from planted import HERE
 from running import GAROSU, System, eventually
 from store.checks import candidates, ids, named, photo, statuses
@@ -196,6 +197,12 @@ def test_overload_is_refused_at_once_with_a_hint(system, db):
         system.kill("extractor-0", signal.SIGCONT)
     assert {dict(call.trailing_metadata())["retry-after"] for call in refused} == {"1"}
     assert sorted(call.code().name for call in calls) == ["OK"] * 2 + ["RESOURCE_EXHAUSTED"] * 3
+
+
+def test_a_small_file_of_very_many_pixels_is_refused(db, tmp_path):
+    Image.new("1", (9000, 9000)).save(tmp_path / "vast.png")
+    with pytest.raises(garosu.InputError, match=r"vast\.png: the image has 9000 x 9000 pixels"):
+        db.recognize(tmp_path / "vast.png")
 
 
 def test_redis_finds_the_square_and_answers_stay_right_without_it(system, db):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from prometheus_client import Counter, Histogram
 
-from garosu.captures.images import open_picture
 from garosu.client.channel import WrongStackError
 from garosu.client.requests import Recognize
 from garosu.errors import UnavailableError
 from garosu.profiles import profile_named
 from garosu.search.answer import Answer
 from garosu.search.recognizer import Recognizer
+from garosu_services.gateway.admission import open_visitors_photo
 from garosu_services.gateway.stages import Peers, RemoteStages
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog
@@ -37,7 +37,7 @@ class Recognition:
         self._read_generation()
 
     def recognize(self, request: Recognize) -> Answer:
-        start, photo = time.perf_counter(), open_picture(request.image)
+        start, photo = time.perf_counter(), open_visitors_photo(request.image)
         while True:
             profile, fingerprint = self._generation
             remote = RemoteStages(self._peers, fingerprint)

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Response, UploadFile
 from pydantic import Field
 
 from garosu import Answer, InputError, Position
-from garosu.captures.images import Picture, open_picture
+from garosu.captures.images import Picture
 from garosu.search.answer import Stage
 from garosu.search.options import MOST_CANDIDATES, QueryOptions
+from garosu_services.gateway.admission import open_visitors_photo
 from garosu_services.gateway.web.backing import Backing, Shared
 from garosu_services.gateway.web.guards import VisitorRoute
 from garosu_services.gateway.web.references import LIFETIME_S, Reference
@@ -77,7 +78,7 @@ class Limits(Fields):
 @router.post("/recognize", response_model=Recognition)
 def recognize(query: Annotated[Query, multipart()], backing: Shared) -> Response:
     """Names the building in a photo. Neither the photo nor its position is stored or logged."""
-    photo = open_picture(query.image.file.read(), name_of(query.image))
+    photo = open_visitors_photo(query.image.file.read(), name_of(query.image))
     answer = backing.database.recognize(
         photo,
         position=Position.given(query.lat, query.lon),
