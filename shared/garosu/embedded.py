@@ -24,7 +24,7 @@ from garosu.store.events import CaptureInfo
 from garosu.store.extraction import check_extractor, extract_among, stored_source
 from garosu.store.folder import Folder
 from garosu.store.index import Index
-from garosu.store.ingest import Extracted, add_captures, commit, in_batches
+from garosu.store.ingest import SUPERSEDED, Extracted, add_captures, commit, in_batches
 from garosu.store.jobs import HISTORY, Job, Outcome, failed_among
 from garosu.store.refresh import refresh
 from garosu.store.reindex import reindex
@@ -84,14 +84,17 @@ class Embedded:
         return self._add(dict(enumerate(captures, first_revision)), on_progress)
 
     def retry(self, job_ids: Iterable[int], on_progress: Progress) -> list[Job]:
-        book, captures, lost = self._folder.jobs, {}, []
+        book, captures, ended = self._folder.jobs, {}, []
         for job in failed_among(book.newest("failed", None, -1), job_ids):
-            if payload := book.payload(job.id):
+            if book.is_overtaken(job):
+                book.record(skipped := job.finished("skipped", f"{job.name}: {SUPERSEDED}"))
+                ended.append(skipped)
+            elif payload := book.payload(job.id):
                 kept = decode(payload, _Retry)
                 captures[job.id] = replace(kept.upload.capture(), image=kept.image, mask=kept.mask)
             else:
-                lost.append(job.finished("failed", f"{job.name}: its bytes were not kept; add it again"))
-        return sorted(self._add(captures, on_progress) + lost, key=lambda job: job.id)
+                ended.append(job.finished("failed", f"{job.name}: its bytes were not kept; add it again"))
+        return sorted(self._add(captures, on_progress) + ended, key=lambda job: job.id)
 
     def _add(self, by_revision: dict[int, Capture], on_progress: Progress) -> list[Job]:
         folder, book = self._folder, self._folder.jobs

@@ -93,7 +93,8 @@ def test_a_failed_job_is_listed_and_its_retry_undoes_nothing_later(db, tmp_path,
     (tmp_path / "a.jpg").write_bytes(reference_photo(0))
     key = f"{tmp_path.name}.jpg"
     late = [Capture(tmp_path / "a.jpg", "b0", id=id_, reference=key) for id_ in ("kept", "overtaken")]
-    assert statuses(db.add([*late, photo(1, id="overtaken")])) == ["failed", "failed", "added"]
+    db.add(photo(1, id="overtaken"))
+    assert statuses(db.add([*late, photo(1, id="overtaken")])) == ["failed", "failed", "unchanged"]
     failed = db.jobs("failed")
     assert [job.capture_id for job in failed] == ["overtaken", "kept"]
     assert f"{key} under GAROSU_IMAGE_ROOT is missing" in failed[0].reason

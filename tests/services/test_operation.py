@@ -161,6 +161,26 @@ def test_a_full_queue_pushes_back_drops_nothing_and_still_takes_a_removal(system
     eventually(lambda: len(ids(db)) == 4 * QUEUE_LIMIT)
 
 
+def test_removals_among_queued_adds_take_what_they_name_and_outlast_a_reindex(system, db):
+    db.add([photo(0, id="moved", collection="old"), photo(1, id="other", name="gone.jpg")])
+    system.kill("extractor-ingest", signal.SIGSTOP)
+    try:
+        db.submit([photo(2, id="moved", collection="new"), photo(3, id="late", collection="old")])
+        assert db.remove_captures(garosu.Selection("old")) == ["late", "moved"]
+        publish(system, "garosu.jobs.remove", {"id": "gone"})
+        reindexing = ThreadPoolExecutor(1).submit(db.reindex, "paper")
+        eventually(lambda: any(job.kind == "refresh" for job in db.jobs("queued")))
+    finally:
+        system.kill("extractor-ingest", signal.SIGCONT)
+    reindexing.result(120)
+    eventually(lambda: not db.jobs("queued"))
+    assert [(info.record.id, info.building_ids) for info in db.captures()] == [
+        ("moved", ("b2",)),
+        ("other", ("b1",)),
+    ]
+    db.reindex("fast")
+
+
 def test_a_job_whose_extractors_keep_stopping_fails_alone(system, db):
     system.kill("extractor-ingest", signal.SIGSTOP)
     try:
@@ -270,7 +290,7 @@ def test_the_streams_hold_what_is_live_and_not_the_history(system, db):
     eventually(lambda: all(new < old + 10_000 for old, new in zip(before, held(), strict=True)))
 
 
-def test_a_second_up_is_refused_and_a_second_indexer_stands_by(system, db, tmp_path):
+def test_a_second_up_is_refused_and_a_second_indexer_stands_by_and_takes_over(system, db, tmp_path):
     again = subprocess.run(
         [*GAROSU, "up", "--data", system.folder, "--port", "0"], capture_output=True, text=True
     )
@@ -279,9 +299,18 @@ def test_a_second_up_is_refused_and_a_second_indexer_stands_by(system, db, tmp_p
     variables |= {"GAROSU_PORT": "0", "GAROSU_METRICS_PORT": "0", "GAROSU_STATE": str(tmp_path)}
     with subprocess.Popen([*GAROSU, "serve", "indexer"], env=variables, stderr=subprocess.PIPE) as standby:
         assert "standing by" in json.loads(standby.stderr.readline())["cause"]
-        assert statuses(db.add(photo(0))) == ["added"]
-        standby.terminate()
-        standby.communicate()
+        assert statuses(db.add(photo(0, id="x"))) == ["added"]
+        system.kill("indexer", signal.SIGSTOP)
+        try:
+            assert any(json.loads(line)["event"] == "serving" for line in standby.stderr)
+            publish(system, "garosu.jobs.remove", {"id": "x"})
+            eventually(lambda: not candidates(db, 0))
+        finally:
+            deposed = system.kill("indexer", signal.SIGCONT)
+            standby.terminate()
+            standby.communicate()
+    # The first finds out that it has been replaced, restarts, and carries on from the other's entries.
+    eventually(lambda: system.addresses["pids"].get("indexer", deposed) != deposed and not db.captures(), 90)
     assert standby.returncode == 0
 
 

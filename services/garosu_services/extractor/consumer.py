@@ -16,7 +16,7 @@ from garosu_services.runtime.streams import Stream
 from garosu_services.runtime.tickets import CONSUMERS
 
 _FETCH_S = 1.0
-_LATER_S = 0.2
+_LATER_S, _LATEST_S = 0.1, 1.0
 _SIGNS_OF_LIFE_PER_TIMEOUT = 4
 _TRUSTED_DELIVERIES = 2
 
@@ -60,7 +60,7 @@ class Consumer:
 
     def _handle(self, message: Msg) -> None:
         # A job that kills its extractor takes its neighbours with it. So suspects go singly.
-        is_suspect = message.metadata.num_delivered > _TRUSTED_DELIVERIES
+        is_suspect = (deliveries := message.metadata.num_delivered) > _TRUSTED_DELIVERIES
         is_done = False
         try:
             with self._alone if is_suspect else nullcontext(), suppress(Stopping):
@@ -70,7 +70,9 @@ class Consumer:
             log.exception("a job was given back")
         finally:
             with suppress(UnavailableError):
-                self._bus.run(message.ack() if is_done else message.nak(_LATER_S))
+                self._bus.run(
+                    message.ack() if is_done else message.nak(min(_LATER_S * deliveries, _LATEST_S))
+                )
             with self._room:
                 del self._in_hand[id(message)]
                 self._room.notify_all()

@@ -98,11 +98,13 @@ class Queueing:
         while True:
             stale_at = time.monotonic() + _FRESH_SHARE * self._process.settings.orphan_age_s
             ticket = self._through_an_outage(staged)
-            while time.monotonic() < stale_at and self._is_wanted():
+            while time.monotonic() < stale_at:
                 with suppress(FullError):
                     return Job(
                         self._publish(topic, encode(ticket)), ticket.kind, ticket.name, ticket.capture_id
                     )
+                if not self._is_wanted():
+                    break
                 time.sleep(_PAUSE_S)
             for file in ticket.files:
                 self._files.delete(file.name)

@@ -182,6 +182,9 @@ class Catalogue:
         if done:
             self.jobs.record(done.job, encode(done))
             holds.put("message", str(done.message), here)
+            # So that an indexer that takes over can say what became of it. A put lasts only while it is live.
+            if not any(isinstance(event, CapturePut) for event in events):
+                holds.put("awaited", str(done.job.id), here)
             files = [None, *done.ticket.files] if done.ticket else []
             holds.put("failure", str(done.job.id), *(here._replace(file=file) for file in files))
             if note.extra_revisions:
@@ -206,7 +209,8 @@ class Catalogue:
         )
         if self.indexes:
             with new.changing():
-                new.record(list(self.index().site.events()))
+                # Removals too: a job that one of them has overtaken may still be in the queue.
+                new.record([*self.index().site.events(), *self.index().captures.removals()])
                 new.ledger.set_counter("site_revision", self.index().ledger.counter("site_revision"))
         return new
 
@@ -220,6 +224,7 @@ def _record(index: Index, sequence: int, events: Sequence[Event], note: Note) ->
         _, fresh = note.unaffected
         index.captures.mark_fresh(fresh.capture_id, fresh.revision, fresh.site_revision)
     index.ledger.set_counter(APPLIED, sequence)
+    index.loose_files.clear()  # the holds see to those
 
 
 def _changed(capture_id: str) -> UnavailableError:

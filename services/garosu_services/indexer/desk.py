@@ -67,7 +67,10 @@ class Desk:
         if not is_refresh and self._must_wait(opened):
             return _LATER
         record = held.record if held and ticket.kind != "add" else None
-        if index is None or (held and held.revision > revision) or not (record or ticket.kind == "add"):
+        is_overtaken = (held and held.revision > revision) or (
+            ticket.retry_of and catalogue.jobs.is_overtaken(opened.job)
+        )
+        if index is None or is_overtaken or not (record or ticket.kind == "add"):
             return self._close(opened, "skipped", f"{ticket.name}: {SUPERSEDED}")
         opened.attempts.add(attempt)
         if len(opened.attempts) > _MOST_ATTEMPTS:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from garosu.store.ledger import Ledger
 from garosu_services.runtime.files import FileRef
 
-Kind = Literal["capture", "removal", "building", "message", "failure", "horizon", "history"]
+Kind = Literal["capture", "removal", "building", "message", "awaited", "failure", "horizon", "history"]
 """`message` lasts until the job has left the queue, and `history` for good."""
 
 HOLDS_SCHEMA = """
@@ -54,6 +54,9 @@ class Holds:
 
     def release_generation(self, fingerprint: str) -> None:
         self._release("kind = 'capture' AND name GLOB ?", capture_name(fingerprint, "*"))
+
+    def release_older(self, kind: Kind, before: float) -> None:
+        self._release("kind = ? AND at < ?", kind, before)
 
     def release_removals(self, up_to_sequence: int) -> int:
         """Returns the last of their jobs, or 0."""

@@ -153,7 +153,7 @@ class Intake:
 
     def _edit_of(self, ticket: Ticket) -> Edit[Any]:
         if ticket.body is None:
-            return RemoveCaptures((ticket.name,))
+            return RemoveCaptures((ticket.name,), only_ids=True)
         return rpc_of(_EDITS[ticket.name]).request.decode(self._journal.log.files.unpack(ticket.body))
 
     def _applied(self, sequence: int, events: Sequence[Event], note: Note) -> None:
@@ -170,6 +170,12 @@ class Intake:
                 sequence=sequence,
                 **fields,
             )
+
+    def forget_what_others_finished(self) -> None:
+        """Jobs that were queued when this indexer last worked, and of whose end the log no longer tells."""
+        with self._journal.changed:
+            book, open_ids = self._catalogue.jobs, {opened.job.id for opened in self.open.values()}
+            book.forget(job.id for job in book.newest("queued", None, -1) if job.id not in open_ids)
 
     def files_in_use(self) -> set[str]:
         return {file.name for opened in self.open.values() for file in opened.ticket.files}

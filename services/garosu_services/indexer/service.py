@@ -66,10 +66,16 @@ def start(process: Process) -> None:
 
     identity = _identity(folder)
     lease = Lease(bus, identity, settings.stream_replicas)
-    process.until_done(lease.acquire)
+    journal = Journal(Catalogue(folder, event_log), event_log, identity)
+
+    def take_over() -> None:
+        # A standby keeps up, so that it has little to read when its turn comes.
+        journal.replay()
+        lease.acquire()
+
+    process.until_done(take_over)
     process.on_stop.callback(lease.release)
     process.repeat(lease.renew, RENEW_EVERY_S)
-    journal = Journal(Catalogue(folder, event_log), event_log, identity)
     process.until_done(journal.replay)
     process.until_done(partial(_found, journal, settings.profile))
     Indexer(process, journal, queue).start()
@@ -101,6 +107,7 @@ class Indexer:
         end = process.until_done(intake.head.refresh).last_sequence
         process.repeat(intake.take_more)
         process.until_done(partial(intake.wait_for, end))
+        intake.forget_what_others_finished()
 
         sweeper = Sweeper(self._journal, intake, process.settings)
         process.repeat(upkeep.step, pause_s=0.05)
@@ -193,7 +200,7 @@ class Indexer:
         _LIMIT.set(self._process.settings.queue_limit)
         _FAILED.set(self._catalogue.jobs.count("failed"))
         with self._journal.changed:
-            _STALE.set(len(self._catalogue.index().captures.stale()))
+            _STALE.set(self._catalogue.index().captures.stale_count())
         try:
             for stream in (event_log.stream, event_log.files.stream, intake.stream):
                 _STREAM_BYTES.labels(stream.name).set(stream.state().size_bytes)

@@ -66,6 +66,7 @@ class Sweeper:
         with self._journal.deciding():
             open_ids = {opened.job.id for opened in self._intake.open.values()}
             with self._book.ledger.transaction():
+                self._holds.release_older("awaited", time.time() - _AWAITED_S)
                 for name in self._holds.names("failure", before):
                     if int(name) not in open_ids:
                         self._holds.put("failure", name)

@@ -15,6 +15,7 @@ from garosu_services.runtime.tickets import UPKEEP, Ticket
 
 _WINDOW = 64
 """Jobs that are open at once. The rest is known from the catalogue, and needs no place in a queue."""
+_LOOKAHEAD = 1000
 _IDLE_S = 1.0
 
 
@@ -52,7 +53,7 @@ class Upkeep:
         with self._journal.deciding():
             self._plan()
             index, ledger = self._catalogue.index(), self._catalogue.index().ledger
-            stale = ledger.value("SELECT count(*) FROM captures WHERE stale")
+            stale = index.captures.stale_count()
             jobs = [] if stale or after_job is None else self._catalogue.jobs.after(after_job, "refresh")
             cut = {job.capture_id: info for job in jobs if (info := with_info(job, index).info)}
             captures = ledger.value("SELECT count(*) FROM captures WHERE is_panorama IS NOT NULL")
@@ -71,7 +72,11 @@ class Upkeep:
     def _plan(self) -> list[Ticket]:
         """The jobs to open now. If a reindex needs no more, its generation takes over."""
         catalogue, successor = self._catalogue, self._catalogue.successor()
-        needed = [(name, id_) for name, index in catalogue.indexes.items() for id_ in index.captures.stale()]
+        needed = [
+            (name, id_)
+            for name, index in catalogue.indexes.items()
+            for id_ in index.captures.stale(_LOOKAHEAD)
+        ]
         self._failure, self.is_about_to_switch = None, False
         if successor:
             needed += [(successor.fingerprint, id_) for id_ in self._next_missing(successor)]

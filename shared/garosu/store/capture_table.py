@@ -6,7 +6,7 @@ import numpy as np
 
 from garosu.errors import InputError
 from garosu.store.codec import decode, decode_event, encode, encode_event
-from garosu.store.events import CaptureEvent, CaptureInfo, CapturePut
+from garosu.store.events import CaptureEvent, CaptureInfo, CapturePut, CaptureRemoved
 from garosu.store.ledger import Ledger
 from garosu.store.rules import HeldCapture
 from garosu.store.selection import Selection
@@ -75,9 +75,18 @@ class CaptureTable:
             self._ledger.value("SELECT 1 FROM captures WHERE image = ?1 OR mask = ?1 LIMIT 1", digest)
         )
 
-    def stale(self) -> list[str]:
+    def removals(self) -> list[CaptureRemoved]:
+        return [
+            CaptureRemoved(*row)
+            for row in self._ledger.run("SELECT id, revision FROM captures WHERE info IS NULL")
+        ]
+
+    def stale_count(self) -> int:
+        return self._ledger.value("SELECT count(*) FROM captures WHERE stale")
+
+    def stale(self, limit: int = -1) -> list[str]:
         """Panoramas whose surroundings may have changed since they were cut."""
-        return self._ledger.column("SELECT id FROM captures WHERE stale ORDER BY id")
+        return self._ledger.column("SELECT id FROM captures WHERE stale ORDER BY id LIMIT ?", limit)
 
     def mark_fresh(self, capture_id: str, revision: int, site_revision: int) -> None:
         if site_revision == self._ledger.counter("site_revision"):

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from garosu.errors import InputError
 from garosu.store import rules
+from garosu.store.capture_table import NO_SUCH_CAPTURE
 from garosu.store.codec import decode_event
-from garosu.store.events import BuildingEvent, BuildingRemoved, Event, standing
+from garosu.store.events import BuildingEvent, BuildingRemoved, CaptureRemoved, Event, standing
 from garosu.store.labels import check_label, check_unicode
 from garosu.store.requests import Edit, Turn
 from garosu.store.selection import Selection
@@ -22,12 +23,29 @@ class RemoveCaptures(Edit[list[str]]):
     ids_or_names: tuple[str, ...] = ()
     selection: Selection | None = None
     dry_run: bool = False
+    only_ids: bool = False
+    """For programs: a removal that is sent twice must not find a file that is named like the id."""
 
     def plan(self, turn: Turn) -> tuple[list[Event], list[str]]:
-        queued, captures = {add.capture_id for add in turn.earlier}, turn.index.captures
-        ids = [name if name in queued else captures.find(name).record.id for name in self.ids_or_names]
-        ids = list(dict.fromkeys(ids + (_selected(turn, self.selection) if self.selection else [])))
-        return _events(turn, (rules.RemoveCapture(id_, turn.revision) for id_ in ids)), ids
+        queued = {add.capture_id: add for add in turn.earlier}
+        ids = [name if name in queued else self._find(turn, name) for name in self.ids_or_names]
+        indexed = _selected(turn, self.selection) if self.selection else []
+        # The date and the position of a queued image are not known until it is read.
+        if self.selection and self.selection == Selection(self.selection.collection):
+            ids += [id_ for id_, add in queued.items() if add.collection == self.selection.collection]
+        ids = list(dict.fromkeys([*(id_ for id_ in indexed if id_ not in queued), *ids]))
+        events = _events(turn, (rules.RemoveCapture(id_, turn.revision) for id_ in ids))
+        # What is there goes at its own revision, and so its replacement still comes.
+        replaced = sorted((queued.keys() & indexed) - set(ids))
+        events += [
+            CaptureRemoved(id_, held.revision) for id_ in replaced if (held := turn.index.captures.held(id_))
+        ]
+        return events, ids + replaced
+
+    def _find(self, turn: Turn, name: str) -> str:
+        if self.only_ids and not turn.index.captures.info(name):
+            raise InputError(name, NO_SUCH_CAPTURE)
+        return turn.index.captures.find(name).record.id
 
 
 @dataclass(frozen=True)
@@ -120,12 +138,9 @@ def _selected(turn: Turn, selection: Selection) -> list[str]:
         raise InputError("remove", "nothing was selected: give a collection, a date or a box")
     name, captures = selection.collection, turn.index.captures
     ids = [info.record.id for info in captures.infos(selection)]
-    if name is not None:
-        queued = [add.capture_id for add in turn.earlier if add.collection == name]
-        if not (ids or queued or any(captures.infos(Selection(collection=name)))):
-            raise InputError(f"collection {name}", "is not in the database; `garosu info` shows them")
-        # The date and the position of a queued image are not known until it is read.
-        ids += queued if selection == Selection(collection=name) else []
+    is_known = ids or name is None or any(add.collection == name for add in turn.earlier)
+    if not (is_known or any(captures.infos(Selection(collection=name)))):
+        raise InputError(f"collection {name}", "is not in the database; `garosu info` shows them")
     return ids
 
 

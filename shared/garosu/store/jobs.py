@@ -110,6 +110,17 @@ class JobBook:
     def count(self, status: JobStatus) -> int:
         return self.ledger.value("SELECT count(*) FROM jobs WHERE status = ? AND kind != 'command'", status)
 
+    def is_overtaken(self, job: Job) -> bool:
+        """By a later add of its id. One that changed nothing took no revision, so the rules cannot tell."""
+        statement = (
+            "SELECT 1 FROM jobs WHERE capture_id = ? AND id > ? AND kind = 'add' AND status = 'indexed'"
+        )
+        return bool(self.ledger.value(statement, job.capture_id, job.id))
+
+    def forget(self, job_ids: Iterable[int]) -> None:
+        for job_id in job_ids:
+            self.ledger.run("DELETE FROM jobs WHERE id = ?", job_id)
+
     def forget_before(self, time: datetime) -> None:
         statement = "DELETE FROM jobs WHERE at < ? AND status != 'queued'"
         self.ledger.run(statement, time.timestamp())

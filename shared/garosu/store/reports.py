@@ -78,7 +78,7 @@ def summarise(holdings: Holdings, index: Index) -> Summary:
         collections=dict(
             ledger.run("SELECT collection, count(*) FROM captures WHERE collection IS NOT NULL GROUP BY 1")
         ),
-        stale_panoramas=len(index.captures.stale()),
+        stale_panoramas=index.captures.stale_count(),
         size_bytes=holdings.size_bytes(),
         queued_jobs=holdings.jobs.count("queued"),
         failed_jobs=holdings.jobs.count("failed"),

@@ -27,7 +27,10 @@ def visible_stack(
 
 def _among(part: Part, building_ids: Collection[str]) -> list[str]:
     # With nothing removed, a segment need not be indexed by building yet.
-    return [id_ for id_ in part.segment.rows_by_building if id_ in building_ids] if building_ids else []
+    if not building_ids:
+        return []
+    fewer, more = sorted((building_ids, part.segment.rows_by_building), key=len)
+    return [id_ for id_ in fewer if id_ in more]
 
 
 def _is_shown(part: Part, building_id: str) -> bool:
