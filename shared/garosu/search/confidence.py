@@ -79,14 +79,14 @@ FUSED = Calibration(
     lead=2.32,
 )
 DISTRAT = Calibration(
-    geometry=3.41,
-    geometry_crowd=3.51,
+    geometry=2.99,
+    geometry_crowd=3.53,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=0.21,
+    few_rivals=0.18,
     views=1.0,
-    bias=-0.22,
-    lead=3.93,
+    bias=1.77,
+    lead=7.22,
 )
 
 
