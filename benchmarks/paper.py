@@ -13,7 +13,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"Of {', '.join(STEPS)}. By default, all.")
-    parser.add_argument("--profiles", nargs="+", choices=profiles.PROFILES, default=profiles.PROFILES)
+    parser.add_argument("--profiles", nargs="*", choices=profiles.PROFILES, default=profiles.PROFILES)
     parser.add_argument("--busy", action="store_true", help="Time by processor time, not by the clock.")
     parser.add_argument("--photos", type=int, default=timing.PHOTOS, help="How many time each variant.")
     parser.add_argument("--docs", action="store_true", help="Put the tables and plots into docs/.")
@@ -29,7 +29,9 @@ def main():
             for profile in arguments.profiles:
                 measure(profile)
     if "timing" in steps:
-        timing.measure(arguments.profiles, arguments.busy, arguments.photos)
+        for profile in arguments.profiles:
+            timing.time_profile(profile, arguments.busy)
+        timing.time_variants(arguments.busy, arguments.photos)
     if "report" in steps:
         harness.print_machine()
         tables = report.tables()

@@ -22,7 +22,7 @@ def _relevance(figure):
         axes.semilogx(steps, chances, "o-")
         axes.set_xticks(steps[::3], [f"{step:.3g}" for step in steps[::3]])
         axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.set(xlabel=label, ylim=(0, 1))
+        axes.set(xlabel=label, ylim=(0, 1.1 * max(curve[1].max() for curve in curves)))
     figure.axes[0].set_ylabel("Probability of a correct match")
 
 
