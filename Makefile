@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo up test chaos lint install servers proto lock bench
+.PHONY: demo up test chaos lint install servers proto lock bench paper
 
 demo: $(INSTALLED)
 	$(BIN)/garosu demo
@@ -44,9 +44,15 @@ lock: $(INSTALLED)
 		--no-annotate --extra dev --output-file requirements.lock pyproject.toml
 
 # Needs GAROSU_DATA: see docs/benchmarks.md.
-bench: $(INSTALLED)
+bench: servers
 	$(BIN)/python benchmarks/recognition.py
 	$(BIN)/python benchmarks/calibrate.py
 	$(BIN)/python benchmarks/amsterdam.py
 	$(BIN)/python benchmarks/panoramas.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/services.py
+	$(BIN)/python benchmarks/web.py
+
+# Hours, the first time. It resumes: see docs/paper.md.
+paper: $(INSTALLED)
+	$(BIN)/python benchmarks/paper.py

@@ -15,6 +15,7 @@ MISTAKES = {
     "info --db nowhere": "no database here",
     "info --db ~no-such-user/db": "no database here",
     f"info --db {LONG}": "too long",
+    "init --db localhost:7400": "write grpc://localhost:7400",
     "info --db grpc://localhost:1": "cannot be reached",
     "add nowhere.csv": "no such file",
     "add a.jpg --date soon": "not a date",

@@ -154,8 +154,10 @@ def test_a_shard_that_is_down_is_named_and_only_if_it_is_needed(system):
 
 
 def test_the_number_of_shards_changes_with_no_extraction(system, embedded):
+    before = system.addresses
     system.__exit__()
     with System(system.folder, "--shards", 3) as resharded:
         assert_same_answers(resharded, embedded)
+        assert resharded.addresses["nats"] == before["nats"]
         assert resharded.metric("extractor-ingest", "garosu_extraction_seconds_count") == 0
     assert not list(system.folder.glob("state/*-of-2.*"))

@@ -25,7 +25,9 @@ def test_a_gateway_answers_as_a_folder_does(shared_server, tmp_path):
 
         fields = {"building_id": "b", "wait": False}
         queued = api.ok("POST", "/v1/captures", files={"image": ("b.jpg", reference_photo(3))}, data=fields)
-        failed = api.ok("POST", "/v1/captures", files={"image": ("c.jpg", b"x")})
-        assert (queued["status"], failed["status"]) == ("queued", "failed")
+        failed = api.post("/v1/captures", files={"image": ("c.jpg", b"x")})
+        assert (queued["status"], failed.status_code) == ("queued", 400)
+        misplaced = api.post("/v1/recognize?lat=1&lon=2", files={"image": query_photo(FRONT)})
+        assert misplaced.json()["error"].startswith("lat: belongs in the body")
         (again,) = lines_of(api, "/v1/jobs/retry", json={})[-1]["result"]
         assert again["reason"].startswith("c.jpg: not an image")

@@ -85,13 +85,15 @@ def _watch(watcher: Watcher, database: garosu.Database, as_json: bool) -> None:
     # What is left undone is picked up by the next run, which looks at every file again.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     complain("Watching. Ctrl-C stops it")
+    outage = None
     with database, suppress(KeyboardInterrupt):
         for captures in watcher.batches(lambda error: complain(f"error: {error}")):
             try:
                 with suppress(Exit):
                     report_outcomes(database.add(captures), as_json)
             except UnavailableError as error:
-                complain(f"waiting: {error}")
+                if outage != (outage := str(error)):
+                    complain(f"waiting: {error}")
                 watcher.forget(captures)
 
 

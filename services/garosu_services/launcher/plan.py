@@ -1,5 +1,6 @@
 """Which processes `up` runs, with what ports, files and variables."""
 
+import json
 import os
 import random
 import re
@@ -16,6 +17,7 @@ from garosu_services.runtime.credentials import write_private
 from garosu_services.runtime.servers import OLDEST_NATS, NatsNode, nats_config, redis_config
 from garosu_services.runtime.settings import Settings
 
+ADDRESSES = "addresses.json"
 LOOPBACK = "127.0.0.1"
 _OLDEST_REDIS = (6, 2, 0)
 # Below the ports of outgoing connections, which could otherwise take one while its process restarts.
@@ -64,7 +66,10 @@ class _Ports:
     def __init__(self) -> None:
         self._untried = random.sample(_PORTS, len(_PORTS))
 
-    def take(self, wanted: int = 0, host: str = LOOPBACK) -> int:
+    def take(self, wanted: int = 0, host: str = LOOPBACK, as_before: str = "") -> int:
+        """`as_before` is an address of the last run, whose port is the first to be tried."""
+        if (old := as_before.rpartition(":")[2]).isdecimal() and not wanted:
+            self._untried.append(int(old))
         while True:
             port = wanted or self._untried.pop()
             try:
@@ -80,10 +85,22 @@ class _Ports:
                 return port
 
 
+def _last_addresses(folder: Path) -> dict[str, str]:
+    try:
+        return json.loads((folder / ADDRESSES).read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
 def plan_system(settings: Settings, shape: Shape) -> Plan:
-    ports = _Ports()
-    port, http_port = ports.take(shape.port, settings.host), ports.take(shape.http_port, settings.host)
-    programs, servers = _plan_servers(settings, shape.nats_nodes, ports)
+    ports, before = _Ports(), _last_addresses(settings.state)
+    port, http_port = (
+        ports.take(shape.port, settings.host),
+        ports.take(shape.http_port, settings.host, before.get("http", "")),
+    )
+    urls = [*before.get("nats", "").split(","), *[""] * shape.nats_nodes][: shape.nats_nodes]
+    nats_ports = [ports.take(as_before=url) for url in urls]
+    programs, servers = _plan_servers(settings, nats_ports, ports)
     shared = {
         "state": settings.state / "state",
         "secrets": settings.secrets_folder,
@@ -138,9 +155,11 @@ def plan_system(settings: Settings, shape: Shape) -> Plan:
     )
 
 
-def _plan_servers(settings: Settings, nats_nodes: int, ports: _Ports) -> tuple[list[Program], dict[str, str]]:
+def _plan_servers(
+    settings: Settings, nats_ports: list[int], ports: _Ports
+) -> tuple[list[Program], dict[str, str]]:
     nats, redis = find_server("nats-server", OLDEST_NATS), find_server("redis-server", _OLDEST_REDIS)
-    folder = settings.state
+    folder, nats_nodes = settings.state, len(nats_ports)
     if (had := len(list(folder.glob("nats-*/jetstream")))) not in (0, nats_nodes):
         raise InputError(folder, f"was made with --nats-nodes {had}; to change that, export and import")
     cluster_ports = [ports.take() for _ in range(nats_nodes)]
@@ -148,7 +167,7 @@ def _plan_servers(settings: Settings, nats_nodes: int, ports: _Ports) -> tuple[l
     programs, urls = [], []
     for number, cluster_port in enumerate(cluster_ports):
         name = f"nats-{number}"
-        node = NatsNode(LOOPBACK, ports.take(), folder / name, name, cluster_port, routes)
+        node = NatsNode(LOOPBACK, nats_ports[number], folder / name, name, cluster_port, routes)
         write_private(config := settings.secrets_folder / f"{name}.conf", nats_config(settings, node))
         node.store.mkdir(exist_ok=True)
         programs.append(Program(name, [nats, "--config", str(config)]))

@@ -16,7 +16,7 @@ from garosu.atomic import write_whole
 from garosu.captures.files import reading
 from garosu.errors import GarosuError, InputError
 from garosu_services.launcher.child import Child
-from garosu_services.launcher.plan import Plan, Shape, plan_system
+from garosu_services.launcher.plan import ADDRESSES, Plan, Shape, plan_system
 from garosu_services.runtime.settings import Settings
 
 _TICK_S = 0.05
@@ -102,7 +102,7 @@ def _describe(settings: Settings, plan: Plan, children: Sequence[Child]) -> None
     pids = {child.program.name: child.process.pid for child in children if child.process}
     targets = [{"targets": [program.metrics], "labels": {"service": program.service}} for program in services]
     files = {
-        "addresses.json": {**plan.addresses, "metrics": metrics, "pids": pids},
+        ADDRESSES: {**plan.addresses, "metrics": metrics, "pids": pids},
         "prometheus-targets.json": targets,
     }
     for name, content in files.items():

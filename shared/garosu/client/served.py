@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from garosu.captures.capture import Capture, Pose
-from garosu.captures.files import check_length
-from garosu.captures.formats import read_image_file
+from garosu.captures.files import check_length, open_file
+from garosu.captures.formats import MAX_IMAGE_BYTES, read_image_file
 from garosu.captures.images import Picture
 from garosu.captures.upload import Upload
 from garosu.client import requests
@@ -29,6 +29,7 @@ from garosu.store.requests import Request, Result
 
 _BATCH = 32
 _AWAITED_AT_ONCE = 256
+_HEAD_BYTES = 256
 _POLL_S = 0.1
 _PATIENCE_S = 60
 """For an indexer to come back, while what was queued is waited for."""
@@ -201,4 +202,11 @@ def _upload(capture: Capture) -> Upload:
 
 
 def _content(file: Path | str | bytes) -> bytes:
-    return file if isinstance(file, bytes) else read_image_file(Path(file))
+    if isinstance(file, bytes):
+        return file
+    try:
+        return read_image_file(Path(file))
+    except InputError:
+        # The start of what is no image is enough for it to become a failed job, with the same reason.
+        with open_file(Path(file), MAX_IMAGE_BYTES) as stream:
+            return stream.read(_HEAD_BYTES)

@@ -39,6 +39,10 @@ def is_database(path: Path) -> bool:
 def checked_path(location: Path | str) -> Path:
     if not str(location):
         raise DatabaseError("the database's path is empty")
+    if re.fullmatch(r"[\w.-]{2,}:\d{2,5}", str(location)) and not Path(location).exists():
+        raise DatabaseError(
+            f"{location}: write grpc://{location} for a running system, or ./ before a folder"
+        )
     return Path(os.path.expanduser(location))  # noqa: PTH111 (pathlib raises for an unknown user)
 
 

@@ -77,7 +77,10 @@ def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place, *field = first["loc"]
-        return Refusal(400, ".".join(map(str, field)) or place, first["msg"])
+        cause = (
+            "must be a file, as with `curl -F image=@a.jpg`" if "UploadFile" in first["msg"] else first["msg"]
+        )
+        return Refusal(400, ".".join(map(str, field)) or place, cause)
     if isinstance(error, InputError):
         return Refusal(400, error.source, error.cause)
     for kind, (status, headers) in _STATUSES.items():

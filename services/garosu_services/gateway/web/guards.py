@@ -32,6 +32,9 @@ class _GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
+            if self.body_field and not self.dependant.query_params and request.query_params:
+                name = next(iter(request.query_params))
+                raise Refusal(400, name, "belongs in the body, as with `curl -F`, and not in the address")
             return await self.guard(handle, request, backing_of(request))
 
         return guarded

@@ -79,11 +79,14 @@ class TableRow:
 
 @router.post("/captures")
 def add_capture(new: Annotated[NewCapture, multipart()], database: Db) -> Job:
-    """Adds a panorama or a labelled photo. A bad image gives a job that has failed, with the reason."""
+    """Adds a panorama or a labelled photo. A bad image is refused, and listed as a failed job."""
     image, mask = new.image.file.read(), new.mask.file.read() if new.mask else None
     fields = new.model_dump(exclude={"image", "mask", "wait"})
     capture = Upload(image, name_of(new.image), mask=mask, **fields).capture()
-    return database.submit(capture, wait=new.wait)[0]
+    (job,) = database.submit(capture, wait=new.wait)
+    if job.status == "failed":
+        raise InputError(job.name, (job.reason or "").removeprefix(f"{job.name}: "))
+    return job
 
 
 @router.post("/tables")
