@@ -7,7 +7,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from garosu.captures.images import open_picture
 from garosu.client.contracts import rpc_of
 from garosu.errors import DatabaseError
 from garosu.features.extractor import Extractor
@@ -16,6 +15,7 @@ from garosu_services.extractor.generations import Extractors
 from garosu_services.extractor.worker import Worker
 from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.event_log import EventLog
+from garosu_services.runtime.photos import open_visitors_photo
 from garosu_services.runtime.process import Process, log
 from garosu_services.runtime.rpc_server import Route, serve_rpcs
 from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain
@@ -37,7 +37,7 @@ def start(process: Process) -> None:
         log.error("cannot extract", cause=str(error))
 
     def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
-        return lambda request: method(extractors.of(request.fingerprint), open_picture(request.image))
+        return lambda request: method(extractors.of(request.fingerprint), open_visitors_photo(request.image))
 
     steps = {
         Describe: Extractor.describe,

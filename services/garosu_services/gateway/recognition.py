@@ -2,16 +2,17 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 from prometheus_client import Counter, Histogram
 
+from garosu.captures.images import Picture
 from garosu.client.channel import WrongStackError
 from garosu.client.requests import Recognize
 from garosu.errors import UnavailableError
 from garosu.profiles import profile_named
 from garosu.search.answer import Answer
-from garosu.search.recognizer import Recognizer
-from garosu_services.gateway.admission import open_visitors_photo
+from garosu.search.recognizer import Recognizer, first_area
 from garosu_services.gateway.stages import Peers, RemoteStages
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog
@@ -37,10 +38,12 @@ class Recognition:
         self._read_generation()
 
     def recognize(self, request: Recognize) -> Answer:
-        start, photo = time.perf_counter(), open_visitors_photo(request.image)
+        start, photo = time.perf_counter(), Picture.unopened(request.image)
         while True:
             profile, fingerprint = self._generation
             remote = RemoteStages(self._peers, fingerprint)
+            if request.options.use_gps:
+                remote.expect(lambda: first_area(photo, request.options))
             try:
                 answer = Recognizer(profile, remote, remote, remote, remote.facts).recognize(
                     photo, request.options
@@ -51,14 +54,19 @@ class Recognition:
                 if self._generation[1] == fingerprint:
                     raise UnavailableError(str(error)) from error
         timings_ms = answer.timings_ms | {"total": 1e3 * (time.perf_counter() - start)}
-        for stage, ms in timings_ms.items():
-            _STAGES.labels(stage).observe(ms / 1e3)
-        _ANSWERS.labels("unknown" if answer.building_id is None else "named", answer.stage).inc()
-        _CONFIDENCE.observe(answer.confidence)
-        _CANDIDATES.observe(remote.candidates)
-        return replace(answer, timings_ms=timings_ms)
+        answer = replace(answer, timings_ms=timings_ms)
+        current_call().afterwards(partial(_measure, answer, remote.candidates))
+        return answer
 
     def _read_generation(self) -> None:
         sequence, generations = self._log.generations()
         self._generation = profile_named(generations.current.profile), generations.current.fingerprint
         current_call().has_seen(sequence)
+
+
+def _measure(answer: Answer, candidates: int) -> None:
+    for stage, ms in answer.timings_ms.items():
+        _STAGES.labels(stage).observe(ms / 1e3)
+    _ANSWERS.labels("unknown" if answer.building_id is None else "named", answer.stage).inc()
+    _CONFIDENCE.observe(answer.confidence)
+    _CANDIDATES.observe(candidates)

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -47,11 +47,21 @@ class RemoteStages:
     def __init__(self, peers: Peers, fingerprint: str) -> None:
         self._peers, self._fingerprint = peers, fingerprint
         self._spreads: dict[Area | None, stages.Spread] = {}
+        self._early: Future[None] | None = None
         self._shards: dict[Key, int] = {}
         self._view_counts: dict[str, int] = {}
         self._facts: dict[str, bytes] = {}
         self.candidates = 0
         """Views that the last shortlist was drawn from."""
+
+    def expect(self, area: Callable[[], Area | None]) -> None:
+        """Surveys the area that will be asked about first, while the photo is described."""
+
+        def survey() -> None:
+            if wanted := area():
+                self._survey(wanted)
+
+        self._early = self._peers.pool.submit(copy_context().run, survey)
 
     def describe(self, photo: Picture) -> Features:
         return self._peers.extractor.call(stages.Describe(self._fingerprint, photo.data))
@@ -99,6 +109,11 @@ class RemoteStages:
         return Target(self._fingerprint, shard, len(self._peers.retrievers))
 
     def _spread(self, area: Area | None) -> stages.Spread:
+        if self._early:
+            self._early.result()
+        return self._survey(area)
+
+    def _survey(self, area: Area | None) -> stages.Spread:
         """Any shard can say where the candidates are."""
         retrievers = self._peers.retrievers
         untried = random.sample(range(len(retrievers)), len(retrievers))

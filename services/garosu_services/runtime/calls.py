@@ -1,8 +1,8 @@
 """What follows one request from service to service: its id, its deadline, and how fresh it must be."""
 
+import os
 import re
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -11,7 +11,6 @@ from functools import cache, partial
 from typing import Any
 
 import grpc
-import structlog
 
 from garosu.client.channel import REQUEST_ID, SEQUENCE, error_of, open_channel
 from garosu.client.contracts import rpc_of
@@ -31,6 +30,13 @@ class Call:
     """Whoever answers must have followed the log this far."""
     is_active: Callable[[], bool] = lambda: True
     """False once the caller has hung up."""
+    defer: Callable[[Callable[[], None]], bool] = lambda work: False
+    """Takes work for when the reply has left, if it can."""
+
+    def afterwards(self, work: Callable[[], None]) -> None:
+        """Bookkeeping, which the caller should not have to wait for."""
+        if not self.defer(work):
+            work()
 
     def remaining_s(self, at_most: float) -> float:
         return at_most if self.deadline is None else min(self.deadline - time.monotonic(), at_most)
@@ -43,7 +49,7 @@ _current: ContextVar[Call | None] = ContextVar("call", default=None)
 
 
 def current_call() -> Call:
-    return _current.get() or Call(uuid.uuid4().hex[:16], None, 0)
+    return _current.get() or Call(os.urandom(8).hex(), None, 0)
 
 
 @contextmanager
@@ -52,14 +58,17 @@ def calling(
 ) -> Iterator[Call]:
     """A client's own id is kept, if it is fit for a log."""
     if not (request_id and _REQUEST_ID.fullmatch(request_id)):
-        request_id = uuid.uuid4().hex[:16]
+        request_id = os.urandom(8).hex()
     call = Call(request_id, None if timeout_s is None else time.monotonic() + timeout_s, sequence)
     reset = _current.set(call)
     try:
-        with structlog.contextvars.bound_contextvars(request_id=request_id):
-            yield call
+        yield call
     finally:
         _current.reset(reset)
+
+
+def request_id() -> str | None:
+    return call.request_id if (call := _current.get()) else None
 
 
 def within_a_call() -> AbstractContextManager[Call]:

@@ -132,7 +132,7 @@ def _answer(route: Route, access: Access, unread: _Unread, messages: Iterator[by
     with calling(
         metadata.get(REQUEST_ID), timeout_s, int(sequence[:18]) if sequence.isdecimal() else 0
     ) as call:
-        call.is_active = context.is_active
+        call.is_active, call.defer = context.is_active, context.add_callback
         code, details, trailing, response = grpc.StatusCode.OK, "", (), b""
         try:
             access.check(metadata.get("authorization"), only_recognises=rpc.name == "Recognize")
@@ -149,15 +149,17 @@ def _answer(route: Route, access: Access, unread: _Unread, messages: Iterator[by
         except Exception:
             log.exception("internal error", method=rpc.name)
             code, details = grpc.StatusCode.INTERNAL, f"internal error; see the logs for {call.request_id}"
-        record_call(rpc.name, code.name, time.perf_counter() - start)
+    call.afterwards(
+        partial(record_call, rpc.name, code.name, time.perf_counter() - start, request_id=call.request_id)
+    )
     context.set_trailing_metadata([*trailing, (REQUEST_ID, call.request_id), (SEQUENCE, str(call.sequence))])
     if code != grpc.StatusCode.OK:
         context.abort(code, details)
     return response
 
 
-def record_call(method: str, code: str, seconds: float) -> None:
+def record_call(method: str, code: str, seconds: float, **fields: str) -> None:
     """An error's text is left out: it may hold a query's position."""
     REQUESTS.labels(method, code).inc()
     REQUEST_SECONDS.labels(method).observe(seconds)
-    log.info("call", method=method, code=code, ms=round(1e3 * seconds, 2))
+    log.info("call", method=method, code=code, ms=round(1e3 * seconds, 2), **fields)

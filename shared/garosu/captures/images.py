@@ -43,6 +43,11 @@ class Picture:
     """As Pillow names it: "JPEG", "HEIF"..."""
     _turn: Image.Transpose | None = field(repr=False)
 
+    @classmethod
+    def unopened(cls, data: bytes) -> "Picture":
+        """For one who passes the bytes on, and needs at most their metadata."""
+        return cls("image", data, (0, 0), "", None)
+
     @cached_property
     def metadata(self) -> Metadata:
         with opened(BytesIO(self.data), self.name) as image:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import grpc
@@ -36,6 +37,7 @@ class Remote:
     def __init__(self, location: str, channel: grpc.Channel, token: str) -> None:
         self._location, self._channel = location, channel
         self._authorization = [("authorization", f"Bearer {token}")] if token else []
+        self._method: Callable[[str], Any] = cache(channel.unary_unary)
         self._sequence = 0
         """The latest in the log that any gateway has told of. Whichever is asked next must know it too."""
 
@@ -45,7 +47,7 @@ class Remote:
     def call(self, request: Request[Result]) -> Result:
         rpc = rpc_of(type(request))
         timeout_s = _RECOGNITION_TIMEOUT_S if isinstance(request, Recognize) else None
-        send: Callable[..., Any] = self._channel.unary_unary(rpc.path).with_call
+        send: Callable[..., Any] = self._method(rpc.path).with_call
         return rpc.response.decode(self._send(send, rpc.request.encode(request), timeout_s))
 
     def submit(self, uploads: Iterable[Upload]) -> list[Job]:

@@ -7,7 +7,6 @@ from itertools import islice
 from garosu.arrays import F64
 from garosu.captures.images import Picture
 from garosu.features.extractor import FEWEST_KEYPOINTS
-from garosu.geo import Position
 from garosu.profiles import Profile
 from garosu.search.answer import Answer, Candidate, Stage
 from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC, cues_of
@@ -35,6 +34,11 @@ class Verdict:
     stage: Stage
     area: Area | None
     timings_ms: dict[str, float]
+
+
+def first_area(photo: Picture, options: QueryOptions) -> Area | None:
+    position = (options.position or photo.metadata.position) if options.use_gps else None
+    return Area(position, options.radius_m) if position else None
 
 
 def settle(verdicts: Iterable[Verdict], options: QueryOptions) -> Verdict | None:
@@ -84,8 +88,7 @@ class Recognizer:
         inquiry = Inquiry(photo, self.describer, self.retriever, self.verifier)
         if inquiry.keypoint_count < FEWEST_KEYPOINTS:
             return
-        position = (options.position or photo.metadata.position) if options.use_gps else None
-        areas = self._areas(position, options.radius_m)
+        areas = self._areas(first_area(photo, options))
         for number, area in enumerate(islice(areas, 1) if self.profile.paper else areas):
             for stage in self._steps(inquiry, area, options.top):
                 # Once the last stage has run, a wider square is not judged without it.
@@ -123,11 +126,11 @@ class Recognizer:
             inquiry.look_again(area)
             yield "second_look"
 
-    def _areas(self, position: Position | None, radius_m: float) -> Iterator[Area | None]:
+    def _areas(self, first: Area | None) -> Iterator[Area | None]:
         """Each square that holds more views than the last; everywhere, if neither holds any."""
         found = 0
-        if position:
-            for area in (Area(position, radius_m), Area(position, max(radius_m, WIDE_RADIUS_M))):
+        if first:
+            for area in (first, Area(first.centre, max(first.radius_m, WIDE_RADIUS_M))):
                 if (near := self.retriever.count(area)) > found:
                     found = near
                     yield area

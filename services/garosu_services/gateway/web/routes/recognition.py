@@ -11,13 +11,13 @@ from garosu import Answer, InputError, Position
 from garosu.captures.images import Picture
 from garosu.search.answer import Stage
 from garosu.search.options import MOST_CANDIDATES, QueryOptions
-from garosu_services.gateway.admission import open_visitors_photo
 from garosu_services.gateway.web.backing import Backing, Shared
 from garosu_services.gateway.web.guards import VisitorRoute
 from garosu_services.gateway.web.references import LIFETIME_S, Reference
 from garosu_services.gateway.web.responses import JPEG, json_response
 from garosu_services.gateway.web.routes.forms import Fields, multipart
 from garosu_services.gateway.web.uploads import name_of
+from garosu_services.runtime.photos import open_visitors_photo
 
 router = APIRouter(prefix="/v1", tags=["Recognition"], route_class=VisitorRoute)
 open_router = APIRouter(prefix="/v1", tags=["Recognition"])
