@@ -17,7 +17,7 @@ import garosu
 from garosu.captures.gather import read_queries
 
 PROFILE = "default"
-WRITES, PANORAMAS = 200, 20
+WRITES, PANORAMAS = 100, 10
 
 
 def timed(work):
@@ -72,7 +72,7 @@ def compare(served):
 def freshness(system, served):
     """From the services' own logs, so that measuring costs them nothing."""
     photos = garosu.gather([harness.data() / "buildings/distractors/references.csv"])[:WRITES]
-    street = harness.district(2)
+    street = harness.district(1)
     served.import_site(street / "buildings.geojson")
     panoramas, adds, removes = garosu.gather([street / "panoramas.csv"])[:PANORAMAS], {}, []
     for kind, captures in (("photo", photos), ("panorama", panoramas)):
@@ -141,7 +141,7 @@ def under_bulk_load(served, photos):
 
     idle, panoramas, ending = (
         latencies(),
-        garosu.gather([harness.district(2) / "panoramas.csv"]),
+        garosu.gather([harness.district(1) / "panoramas.csv"]),
         threading.Event(),
     )
 
