@@ -12,7 +12,7 @@ up: servers
 
 test: lint servers
 	$(BIN)/python deploy/install_servers.py prometheus docker-compose kustomize redis-cli chromium
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 chaos: servers
 	$(BIN)/python tests/chaos.py

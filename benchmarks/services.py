@@ -173,9 +173,7 @@ def under_bulk_load(served, photos):
 def main():
     harness.print_machine()
     threadpool_limits(1, "blas")
-    with fresh_system(
-        "services", "--replicas", 2, profile=PROFILE, log_level="debug", token="bench"
-    ) as system:
+    with fresh_system("services", profile=PROFILE, log_level="debug", token="bench") as system:
         os.environ["GAROSU_TOKEN"] = system.token
         served = system.open()
         embedded, photos = compare(served)

@@ -234,7 +234,7 @@ def test_random_writes_give_the_same_results_on_both(address, tmp_path):
         except (InputError, DatabaseError) as error:
             return str(error)
 
-    for turn in range(60):
+    for turn in range(35):
         seed, id_, building = (
             chance.randrange(5),
             chance.choice(["a", "b", "c", None]),

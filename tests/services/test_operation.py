@@ -81,6 +81,18 @@ def test_it_is_healthy_describes_itself_and_listens_on_loopback_alone(system):
     assert not any(path.stat().st_mode & 0o077 for path in (system.folder / "secrets").glob("[!.]*"))
 
 
+def test_health_watches_that_come_and_go_at_once_do_not_hang_the_server(system):
+    def watch_briefly(_):
+        watch = stub.Watch(health_pb2.HealthCheckRequest(), timeout=20)
+        status = next(watch).status
+        watch.cancel()
+        return status
+
+    stub = health_pb2_grpc.HealthStub(channel_to(system.address))
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(watch_briefly, range(400))) == {1}
+
+
 def test_every_call_of_every_service_needs_the_token(system, db):
     names = system.addresses["metrics"]
     addresses = [line["address"] for name in names for line in system.log(name) if "address" in line]

@@ -17,7 +17,6 @@ from facade_photos import query_photo, reference_photo
 from PIL import Image
 from prometheus_client import REGISTRY
 from store.street import FRONT
-from structlog.contextvars import merge_contextvars
 from structlog.testing import capture_logs
 from web.serving import AT_THE_STREET, TOKEN, Client
 
@@ -25,7 +24,7 @@ import garosu
 from garosu_services.cli import app
 from garosu_services.gateway.web import references
 from garosu_services.gateway.web.rate import RateLimit
-from garosu_services.runtime.calls import current_call
+from garosu_services.runtime.calls import add_request_id, current_call
 
 STRANGER = 5
 FORM = "Content-Type: multipart/form-data; boundary=b"
@@ -214,7 +213,7 @@ def test_a_query_is_counted_under_its_id_and_leaves_no_trace(shared_server, monk
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda _: pytest.fail("spooled"))
     visitor = Client(shared_server.url)
     visitor.headers["x-request-id"] = "mine"
-    with capture_logs([merge_contextvars]) as lines:
+    with capture_logs([add_request_id]) as lines:
         assert visitor.recognize(query_photo(0) + bytes(3_000_000), "secret.jpg", lat=12.3456, lon=1).ok
         assert visitor.recognize(query_photo(0), lat=123.456, lon=1).status_code == 400
         assert visitor.get("/v1/views/secret").status_code == visitor.get("/secret").status_code == 404

@@ -67,8 +67,9 @@ def calling(
         _current.reset(reset)
 
 
-def request_id() -> str | None:
-    return call.request_id if (call := _current.get()) else None
+def add_request_id(_logger: object, _level: str, fields: Any) -> Any:
+    """A processor of log lines."""
+    return {"request_id": call.request_id, **fields} if (call := _current.get()) else fields
 
 
 def within_a_call() -> AbstractContextManager[Call]:

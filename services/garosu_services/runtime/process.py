@@ -10,14 +10,14 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 import structlog
 from filelock import FileLock, Timeout
 
 from garosu.atomic import make_folder
 from garosu.errors import GarosuError, UnavailableError
-from garosu_services.runtime.calls import request_id
+from garosu_services.runtime.calls import add_request_id
 from garosu_services.runtime.credentials import Access
 from garosu_services.runtime.metrics import READY, serve_metrics
 from garosu_services.runtime.settings import METRICS_PORTS, Settings
@@ -33,17 +33,14 @@ class Stopping(BaseException):
 
 def start_logging(service: str, level: str) -> None:
     """One JSON object a line, on standard error."""
-
-    def labelled(_: object, __: str, fields: Any) -> Any:
-        return {"service": service, **({"request_id": id_} if (id_ := request_id()) else {}), **fields}
-
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper("iso"),
             structlog.processors.format_exc_info,
-            labelled,
+            add_request_id,
+            lambda _, __, fields: {"service": service, **fields},
             structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(getattr(logging, level.upper())),

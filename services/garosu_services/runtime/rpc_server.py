@@ -1,5 +1,6 @@
 """A gRPC server round plain functions, with tokens, health, reflection, metrics and logs."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import grpc
@@ -45,6 +47,20 @@ class Route:
     handle: Callable[[Any], Any]
     admit: Callable[[], AbstractContextManager[object]] = nullcontext
     """Entered before the request is read, so that a refusal costs no memory."""
+
+
+class _Health(health.HealthServicer):
+    """The library's own deadlocks the server when one watch ends as another begins, as on a reconnection.
+
+    The new watch holds a lock while it waits for the server's one polling thread, and the old one's clean-up
+    runs on that thread and wants the lock. Here the clean-up gets a thread of its own.
+    """
+
+    def Watch(self, request: Any, context: Any, send_response_callback: Any = None) -> Any:
+        def add_callback(work: Callable[[], None]) -> bool:
+            return context.add_callback(threading.Thread(target=work, daemon=True).start)
+
+        return super().Watch(request, SimpleNamespace(add_callback=add_callback), send_response_callback)
 
 
 class _Unread:
@@ -86,7 +102,7 @@ def serve_rpcs(process: Process, served: Iterable[Route]) -> None:
         REQUESTS.labels(route.rpc.name, "OK")
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(*pair) for pair in methods.items()])
 
-    checks = health.HealthServicer()
+    checks = _Health()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*methods, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
 
