@@ -49,7 +49,7 @@ class Route:
     """Entered before the request is read, so that a refusal costs no memory."""
 
 
-class _Health(health.HealthServicer):
+class _Health(health.HealthServicer):  # type: ignore[misc]
     """The library's own deadlocks the server when one watch ends as another begins, as on a reconnection.
 
     The new watch holds a lock while it waits for the server's one polling thread, and the old one's clean-up
