@@ -13,9 +13,9 @@ import numpy as np
 from garosu.captures.gather import read_queries
 from garosu.features.extractor import Extractor
 from garosu.parallel import map_in_order
+from garosu.search.cascade import Cascade, settle
 from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC
 from garosu.search.options import QueryOptions
-from garosu.search.recognizer import Recognizer, settle
 from garosu.training.calibration import ABSENT_ODDS, cases_of, fit
 
 FITTED = ("timisoara", "virginia", "district-1")
@@ -38,7 +38,7 @@ def gather_cases(profile, name):
     look_alikes = [b.id for b in database.buildings() if b.descriptors and not b.id.startswith("other-")]
     index = harness.index_of(profile, name)
     stack = index.stack()
-    recognizer = Recognizer(index.profile, Extractor(index.profile, index.tables), stack, stack)
+    recognizer = Cascade(index.profile, Extractor(index.profile, index.tables), stack, stack)
 
     def ask(number):
         return list(cases_of(queries[number], recognizer, stack, look_alikes, np.random.default_rng(number)))

@@ -5,9 +5,9 @@ import pytest
 from facade_photos import query_photo, reference_photo
 
 import garosu
+from garosu.search.cascade import Verdict
 from garosu.search.confidence import Calibration
 from garosu.search.pooling import Standing
-from garosu.search.recognizer import Verdict
 from garosu.search.segment import Key
 from garosu.training import paper_fitting
 from garosu.training.calibration import Case, fit
@@ -62,7 +62,7 @@ def test_calibration_recovers_planted_weights():
             None,
             True,
             "a" if rng.random() < chance else "b",
-            [Verdict(standings, standings, row, 0, "geometry", None, {})],
+            [Verdict(standings, standings, row, 0, "geometry", None, {}, None)],
         )
         for row, chance in zip(cues, planted.confidence(cues), strict=True)
     ]

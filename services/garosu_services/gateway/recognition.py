@@ -12,7 +12,8 @@ from garosu.client.requests import Recognize
 from garosu.errors import UnavailableError
 from garosu.profiles import profile_named
 from garosu.search.answer import Answer
-from garosu.search.recognizer import Recognizer, first_area
+from garosu.search.cascade import first_area
+from garosu.search.recognizer import Recognizer
 from garosu_services.gateway.stages import Peers, RemoteStages
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog

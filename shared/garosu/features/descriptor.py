@@ -69,6 +69,8 @@ class Features:
     words: WordCodes
     distance_weights: F32 | None = None
     """Of a query of the paper's: the trained part of its global score, so that a stack needs no tables."""
+    photo_from_look: F32 | None = None
+    """(3, 3), if these are the features of a warped copy of the photo."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

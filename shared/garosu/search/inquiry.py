@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -74,6 +75,11 @@ class Inquiry:
                 hits = self._retriever.shortlist(features.words, area, _VIEWS_PER_LOOK)
             self._verify(look, hits)
 
+    def verification_of(self, keys: Sequence[Key]) -> list[Verification]:
+        """Against the photo itself, unless a look has done better."""
+        self._verify(0, [Hit(key, 0.0) for key in keys])
+        return [self._verified[key] for key in keys]
+
     def ranked_views(self, chance_score: float) -> list[Standing]:
         return rank_views(self._keys(), self._verified, self._similarities, chance_score)
 
@@ -105,7 +111,7 @@ class Inquiry:
         photo_from_look = cv2.invertAffineTransform(look_from_photo(look, self._features.local.size)[0])
         inliers = found.inliers.copy()
         inliers[:, :2] = inliers[:, :2] @ np.transpose(photo_from_look[:, :2]) + photo_from_look[:, 2]
-        return Verification(found.score * _LOOK_DISCOUNT, inliers)
+        return replace(found, score=found.score * _LOOK_DISCOUNT, inliers=inliers)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -9,10 +9,10 @@ from garosu.arrays import F64, U64
 from garosu.captures.gather import Query
 from garosu.captures.images import Picture, open_picture
 from garosu.features.descriptor import Features
+from garosu.search.cascade import Cascade, Verdict
 from garosu.search.confidence import Calibration
 from garosu.search.options import QueryOptions
 from garosu.search.protocols import Describer
-from garosu.search.recognizer import Recognizer, Verdict
 from garosu.search.stack import Part, Stack
 
 ABSENT_ODDS = {1: 1.0, 3: 1.0, 20: 0.25, None: 0.25}
@@ -54,7 +54,7 @@ class _Remembered:
 
 
 def cases_of(
-    query: Query, recognizer: Recognizer, stack: Stack, look_alikes: Sequence[str], rng: np.random.Generator
+    query: Query, recognizer: Cascade, stack: Stack, look_alikes: Sequence[str], rng: np.random.Generator
 ) -> Iterator[Case]:
     """Small databases are drawn from `look_alikes`, the buildings of the same streets."""
     assert query.building_id is not None
@@ -69,7 +69,7 @@ def cases_of(
             smaller = Stack(
                 [Part(p.segment, p.alive & [b in kept for b in p.segment.building_ids]) for p in stack.parts]
             )
-            asked = Recognizer(recognizer.profile, describer, smaller, smaller)
+            asked = Cascade(recognizer.profile, describer, smaller, smaller)
             yield Case(size, is_present, truth, list(asked.verdicts(photo, QueryOptions(use_gps=False))))
 
 

@@ -1,0 +1,112 @@
+"""The cascade: cheap evidence first, and more only while the answer is in doubt."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from garosu.arrays import F64
+from garosu.captures.images import Picture
+from garosu.features.extractor import FEWEST_KEYPOINTS
+from garosu.profiles import Profile
+from garosu.search.answer import Stage
+from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC, cues_of
+from garosu.search.distrat import LEAST_SCORE
+from garosu.search.inquiry import Inquiry
+from garosu.search.options import WIDE_RADIUS_M, QueryOptions
+from garosu.search.pooling import Standing, pool
+from garosu.search.protocols import VIEWS_PER_BUILDING, Area, Describer, Retriever, Verifier
+from garosu.search.verification import CHANCE_SCORE
+
+SURE = 0.9
+"""At this confidence the cascade stops."""
+_EVERY_VIEW = 2**31 - 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Verdict:
+    """Where the evidence stands after one step."""
+
+    standings: list[Standing]
+    views: list[Standing]
+    cues: F64
+    confidence: float
+    stage: Stage
+    area: Area | None
+    timings_ms: dict[str, float]
+    inquiry: Inquiry
+
+
+def first_area(photo: Picture, options: QueryOptions) -> Area | None:
+    position = (options.position or photo.metadata.position) if options.use_gps else None
+    return Area(position, options.radius_m) if position else None
+
+
+def settle(verdicts: Iterable[Verdict], options: QueryOptions) -> Verdict | None:
+    """The first that is sure, or else the last."""
+    verdict = None
+    for verdict in verdicts:
+        if verdict.confidence >= max(SURE, options.min_confidence):
+            break
+    return verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Cascade:
+    profile: Profile
+    describer: Describer
+    retriever: Retriever
+    verifier: Verifier
+
+    def verdicts(self, photo: Picture, options: QueryOptions) -> Iterator[Verdict]:
+        """Each step runs only when its verdict is asked for. A blank photo, or no candidate, gives none."""
+        inquiry = Inquiry(photo, self.describer, self.retriever, self.verifier)
+        if inquiry.keypoint_count < FEWEST_KEYPOINTS:
+            return
+        areas = self._areas(first_area(photo, options))
+        for number, area in enumerate(islice(areas, 1) if self.profile.paper else areas):
+            for stage in self._steps(inquiry, area, options.top):
+                # Once the last stage has run, a wider square is not judged without it.
+                if (number == 0 or stage != "geometry") and (verdict := self._judge(inquiry, stage, area)):
+                    yield verdict
+
+    def _judge(self, inquiry: Inquiry, stage: Stage, area: Area | None) -> Verdict | None:
+        """Removed buildings count as rivals, and are never listed."""
+        views = inquiry.ranked_views(LEAST_SCORE if self.profile.paper else CHANCE_SCORE)
+        everyone = pool(views)
+        counts = {s.key.building_id: self.retriever.views_of(s.key.building_id) for s in everyone}
+        if not (live := [standing for standing in everyone if counts[standing.key.building_id]]):
+            return None
+        first = live[0]
+        cues = cues_of([first, *(s for s in everyone if s is not first)], counts[first.key.building_id])
+        calibration = DISTRAT if self.profile.paper else FUSED if stage == "learned" else GEOMETRIC
+        live_views = [view for view in views if counts[view.key.building_id]]
+        confidence = float(calibration.confidence(cues))
+        return Verdict(live, live_views, cues, confidence, stage, area, dict(inquiry.timings_ms), inquiry)
+
+    def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:
+        if paper := self.profile.paper:
+            inquiry.shortlist(area, paper.shortlist or _EVERY_VIEW)
+            inquiry.verify_more(_EVERY_VIEW)
+            yield "geometry"
+            return
+        inquiry.glance(area, max(self.profile.verified, VIEWS_PER_BUILDING * top))
+        yield "geometry"
+        inquiry.verify_more(self.profile.verified)
+        yield "geometry"
+        if self.profile.learned:
+            inquiry.consult_learned(area)
+            yield "learned"
+        else:
+            inquiry.look_again(area)
+            yield "second_look"
+
+    def _areas(self, first: Area | None) -> Iterator[Area | None]:
+        """Each square that holds more views than the last; everywhere, if neither holds any."""
+        found = 0
+        if first:
+            for area in (first, Area(first.centre, max(first.radius_m, WIDE_RADIUS_M))):
+                if (near := self.retriever.count(area)) > found:
+                    found = near
+                    yield area
+        if not found:
+            yield None
