@@ -44,6 +44,11 @@ class Inquiry:
     def keypoint_count(self) -> int:
         return len(self._features.local.points)
 
+    @property
+    def photo_size(self) -> tuple[int, int]:
+        """Width and height of the frame that inliers are in."""
+        return self._features.local.size
+
     def shortlist(self, area: Area | None, length: int) -> None:
         features = self._features
         with self._timed("shortlist"):

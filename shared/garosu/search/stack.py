@@ -97,6 +97,15 @@ class Stack:
             rows = part.segment.rows_by_building.get(building_id, ())
             yield from (part.segment.key(row) for row in rows if part.alive[row])
 
+    def buildings_in(self, capture_ids: set[str]) -> set[str]:
+        """All that these captures have descriptors of, removed ones too."""
+        found: set[str] = set()
+        for part in self.parts:
+            spans = part.segment.rows_by_capture
+            for capture_id in spans.keys() & capture_ids:
+                found.update(part.segment.building_ids[spans[capture_id].start : spans[capture_id].stop])
+        return found
+
     def candidates(self, area: Area | None) -> list[tuple[Part, I64]]:
         """The rows that are in the area or have no position."""
         return self._candidates(area)[0]
