@@ -70,6 +70,9 @@ def test_a_site_is_tried_and_then_imported_with_progress(serve, db):
     other = {"file": ("My Street.GeoJSON", footprints("behind"))}
     failure = lines_of(server.operator, "/v1/site", files=other)[-1]
     assert (failure["code"], failure["source"]) == ("INVALID_ARGUMENT", "My Street.GeoJSON")
+    assert "the field source" in failure["cause"] and "--" not in failure["cause"]
+    unknown = server.operator.get("/v1/building?id=nowhere").json()
+    assert unknown["error"] == "building nowhere: is not in the database"
 
 
 def write_layer(path, building_id):

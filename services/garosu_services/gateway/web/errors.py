@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from garosu import AccessError, GarosuError, InputError, OverloadedError, UnavailableError
 from garosu_services.gateway.web.responses import json_response
+from garosu_services.gateway.web.wording import for_the_web
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.process import log
 
@@ -82,7 +83,7 @@ def refusal_of(error: Exception) -> Refusal:
         )
         return Refusal(400, ".".join(map(str, field)) or place, cause)
     if isinstance(error, InputError):
-        return Refusal(400, error.source, error.cause)
+        return Refusal(400, error.source, for_the_web(error.cause))
     for kind, (status, headers) in _STATUSES.items():
         if isinstance(error, kind):
             return Refusal(status, None, str(error), headers)
