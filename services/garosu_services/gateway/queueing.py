@@ -4,13 +4,13 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
 
 from msgspec import structs
 
 from garosu.captures.upload import Upload
 from garosu.client.contracts import rpc_of
 from garosu.client.requests import CorrectPose, ImportCapture
+from garosu.client.retrying import retrying
 from garosu.errors import DatabaseError, InputError, OverloadedError, UnavailableError
 from garosu.store.codec import decode_event, encode
 from garosu.store.events import CapturePut
@@ -120,12 +120,10 @@ class Queueing:
         call = current_call()
         return call.is_active() and call.remaining_s(1) > 0 and not self._process.stopping.is_set()
 
-    def _through_an_outage(self, step: Callable[[], Any]) -> Any:
-        give_up_at = time.monotonic() + _OUTAGE_S
-        while True:
-            try:
-                return step()
-            except UnavailableError as error:
-                if isinstance(error, FullError) or time.monotonic() > give_up_at or not self._is_wanted():
-                    raise
+    def _through_an_outage(self, step: Callable[[], Result]) -> Result:
+        def pause(error: UnavailableError) -> None:
+            if isinstance(error, FullError) or not self._is_wanted():
+                raise error
             time.sleep(_PAUSE_S)
+
+        return retrying(step, pause, _OUTAGE_S)

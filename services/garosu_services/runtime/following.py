@@ -107,7 +107,7 @@ class Follower:
         contents = self._replica.contents
         if not self._process.is_ready:
             # Otherwise the first query would pay for indexing every segment.
-            contents.everywhere.prepare()
+            contents.everywhere.prepare(self._codes)
         for name in set(contents.profiles.values()) - self._rehearsed:
             self._rehearsed.add(name)
             rehearsal = threading.Thread(

@@ -16,6 +16,7 @@ import structlog
 from filelock import FileLock, Timeout
 
 from garosu.atomic import make_folder
+from garosu.client.retrying import retrying
 from garosu.errors import GarosuError, UnavailableError
 from garosu_services.runtime.calls import add_request_id
 from garosu_services.runtime.credentials import Access
@@ -106,14 +107,15 @@ class Process:
     def until_done(self, step: Callable[[], _Result]) -> _Result:
         """Tries again for as long as something that it needs is down."""
         said = None
-        while True:
-            try:
-                return step()
-            except UnavailableError as error:
-                if said != (said := str(error)):
-                    log.warning("waiting", cause=said)
+
+        def pause(error: UnavailableError) -> None:
+            nonlocal said
+            if said != (said := str(error)):
+                log.warning("waiting", cause=said)
             if self.stopping.wait(_RETRY_S):
                 raise Stopping
+
+        return retrying(step, pause)
 
     def repeat(self, step: Callable[[], object], pause_s: float = 0) -> None:
         """In a thread, until the process stops. If that thread failed, the process would be half alive."""

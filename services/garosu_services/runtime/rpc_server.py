@@ -20,7 +20,7 @@ from garosu.client.contracts import MAX_MESSAGE_BYTES, SUBMIT, Rpc, rpc_of
 from garosu.errors import GarosuError, InputError
 from garosu_services.runtime.calls import calling
 from garosu_services.runtime.credentials import Access
-from garosu_services.runtime.metrics import REQUEST_SECONDS, REQUESTS
+from garosu_services.runtime.metrics import REQUESTS, record_call
 from garosu_services.runtime.process import Process, access_of, log
 from garosu_services.runtime.settings import GRPC_PORTS
 
@@ -172,10 +172,3 @@ def _answer(route: Route, access: Access, unread: _Unread, messages: Iterator[by
     if code != grpc.StatusCode.OK:
         context.abort(code, details)
     return response
-
-
-def record_call(method: str, code: str, seconds: float, **fields: str) -> None:
-    """An error's text is left out: it may hold a query's position."""
-    REQUESTS.labels(method, code).inc()
-    REQUEST_SECONDS.labels(method).observe(seconds)
-    log.info("call", method=method, code=code, ms=round(1e3 * seconds, 2), **fields)

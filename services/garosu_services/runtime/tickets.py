@@ -10,7 +10,7 @@ from garosu.errors import InputError
 from garosu.store.events import CaptureRecord
 from garosu.store.extraction import capture_id_of
 from garosu.store.jobs import JobKind
-from garosu.store.labels import LONGEST_LABEL, check_label
+from garosu.store.labels import LONGEST_LABEL, check_labels
 from garosu.store.refresh import Unaffected
 from garosu.store.surroundings import Surroundings
 from garosu_services.runtime.files import FileRef, Parcel
@@ -50,8 +50,7 @@ class Ticket(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of_upload(cls, upload: Upload, request_id: str = "") -> "Ticket":
         name = upload.label[-LONGEST_LABEL:]
-        for field in ("id", "building_id", "collection"):
-            check_label(name, field, getattr(upload, field))
+        check_labels(upload, name)
         if not upload.image:
             raise InputError(name, "the file is empty")
         capture_id = capture_id_of(upload.id, upload.image, upload.mask)

@@ -14,6 +14,7 @@ from garosu.captures.images import Picture
 from garosu.captures.upload import Upload
 from garosu.client import requests
 from garosu.client.contracts import MAX_MESSAGE_BYTES
+from garosu.client.retrying import retrying
 from garosu.errors import DatabaseError, InputError, OverloadedError, UnavailableError
 from garosu.parallel import Progress, no_progress
 from garosu.profiles import Profile
@@ -144,14 +145,12 @@ class Served:
         return nullcontext()
 
     def patiently(self, request: Request[Result]) -> Result:
-        give_up_at = time.monotonic() + _PATIENCE_S
-        while True:
-            try:
-                return self.ask(request)
-            except UnavailableError as error:
-                if time.monotonic() > give_up_at:
-                    raise UnavailableError(f"{error}. What was queued is safe, and will be done") from error
-                time.sleep(OverloadedError.RETRY_AFTER_S)
+        try:
+            return retrying(
+                lambda: self.ask(request), lambda _: time.sleep(OverloadedError.RETRY_AFTER_S), _PATIENCE_S
+            )
+        except UnavailableError as error:
+            raise UnavailableError(f"{error}. What was queued is safe, and will be done") from error
 
     def _settle(self, after_job: int | None, on_progress: Progress) -> list[CaptureInfo]:
         most = 0

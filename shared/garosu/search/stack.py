@@ -13,7 +13,7 @@ from garosu.features.descriptor import LocalCodes, WordCodes
 from garosu.geo import Position
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.scoring import learned_scores, word_scorer
-from garosu.search.segment import Key, Segment
+from garosu.search.segment import Codes, Key, Segment
 from garosu.search.verification import UNVERIFIED, Verification, verifier_of
 
 Locator = Callable[[Area], Collection[str] | None]
@@ -79,10 +79,11 @@ class Stack:
     def __len__(self) -> int:
         return sum(part.live_count for part in self.parts)
 
-    def prepare(self) -> None:
-        """Builds now what a first search would."""
-        self.views_of("")
-        self.candidates(Area(Position(0, 0), 1))
+    def prepare(self, codes: Codes) -> None:
+        """Builds now what a first search of those codes would."""
+        if codes == "global":
+            self.views_of("")
+            self.candidates(Area(Position(0, 0), 1))
         list(self._locate([]))
 
     def descriptors_by_building(self) -> Counter[str]:

@@ -1,14 +1,15 @@
 """What users may call things."""
 
 from garosu.captures.capture import Capture
+from garosu.captures.upload import Upload
 from garosu.errors import InputError
 
 LONGEST_LABEL = 500
 
 
-def check_labels(capture: Capture) -> None:
+def check_labels(capture: Capture | Upload, source: str | None = None) -> None:
     for name in ("id", "building_id", "collection", "reference"):
-        check_label(capture.label, name, getattr(capture, name))
+        check_label(source or capture.label, name, getattr(capture, name))
 
 
 def check_label(source: object, name: str, label: object) -> None:

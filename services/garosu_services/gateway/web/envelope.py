@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from garosu.client.channel import REQUEST_ID
 from garosu_services.gateway.web.errors import code_of, refusal_of
 from garosu_services.runtime.calls import calling
-from garosu_services.runtime.rpc_server import record_call
+from garosu_services.runtime.metrics import record_call
 
 LATE_STATUS = "garosu.late_status"
 """A key of the scope, for a stream that fails after its 200 has been sent."""
