@@ -10,9 +10,11 @@ from pathlib import Path
 
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture
+from garosu.captures.query_picture import QueryPicture
 from garosu.captures.upload import Upload
 from garosu.errors import GarosuError, InputError
 from garosu.features.extractor import Extractor
+from garosu.features.local import WORKING_SIDE
 from garosu.parallel import Progress, map_in_order, no_progress
 from garosu.profiles import Profile
 from garosu.search.answer import Answer
@@ -57,7 +59,7 @@ class Embedded:
         def on(index: Index) -> Answer:
             extractor, stack = self._extractor(index), self._folder.stack(index)
             return Recognizer(index.profile, extractor, stack, stack, index.site.attributes).recognize(
-                photo, options
+                QueryPicture.of(photo, WORKING_SIDE), options
             )
 
         return self._folder.on_current_index(on)

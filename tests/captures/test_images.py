@@ -11,8 +11,10 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
-from garosu.captures.formats import MAX_IMAGE_BYTES
+from garosu.captures import images
+from garosu.captures.formats import MAX_IMAGE_BYTES, opened
 from garosu.captures.images import open_picture
+from garosu.captures.query_picture import QueryPicture
 from garosu.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -195,3 +197,18 @@ def test_real_photos_are_read_upright(real_data):
     assert pictures["cmyk.jpg"][0, 0].min() > 240
     with pytest.raises(InputError, match="truncated"):
         open_picture((real_data / "photos/IMG_5195.HEIC").read_bytes()[:500_000])
+
+
+@pytest.mark.parametrize(("kind", "decodings"), [("HEIF", 1), ("PNG", 1), ("JPEG", 2)])
+def test_a_query_is_not_decoded_again_for_each_stage(kind, decodings, monkeypatch):
+    picture, decoded = open_picture(encode(SCENE.repeat(8, 0).repeat(8, 1), kind)), []
+
+    def stages(photo):
+        return [photo.gray(192), photo.rgb(96), photo.gray(192)]
+
+    expected, in_another_order = stages(picture), QueryPicture.of(picture, 192).rgb(96)
+    monkeypatch.setattr(images, "opened", lambda *file: decoded.append(file) or opened(*file))
+    found = stages(QueryPicture.of(picture, 192))
+    assert len(decoded) == decodings
+    assert max(map(difference, found, expected)) < 1
+    assert np.array_equal(found[1], in_another_order)

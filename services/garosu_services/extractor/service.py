@@ -12,10 +12,10 @@ from garosu.errors import DatabaseError
 from garosu.features.extractor import Extractor
 from garosu_services.extractor.consumer import Consumer
 from garosu_services.extractor.generations import Extractors
+from garosu_services.extractor.recent_photos import KEPT_S, RecentPhotos
 from garosu_services.extractor.worker import Worker
 from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.event_log import EventLog
-from garosu_services.runtime.photos import open_visitors_photo
 from garosu_services.runtime.process import Process, log
 from garosu_services.runtime.rpc_server import Route, serve_rpcs
 from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain
@@ -36,8 +36,12 @@ def start(process: Process) -> None:
         # It has to run all the same, or the reindex that it asks for could not.
         log.error("cannot extract", cause=str(error))
 
+    photos = RecentPhotos()
+    process.repeat(photos.forget_old, KEPT_S)
+
     def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
-        return lambda request: method(extractors.of(request.fingerprint), open_visitors_photo(request.image))
+        open_photo = photos.open if method is Extractor.describe else photos.reopen
+        return lambda request: method(extractors.of(request.fingerprint), open_photo(request.image))
 
     steps = {
         Describe: Extractor.describe,

@@ -16,6 +16,7 @@ from garosu.captures.files import check_length
 from garosu.captures.formats import MAX_IMAGE_BYTES, opened, read_image_file
 from garosu.captures.metadata import Metadata, read_exif, read_metadata
 
+Mode = Literal["L", "RGB"]
 _UPRIGHT_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,18 +75,22 @@ class Picture:
             image.load()
             return self._upright(image)
 
-    def _pixels(self, mode: Literal["L", "RGB"], longest_side: int) -> U8:
+    def _pixels(self, mode: Mode, longest_side: int) -> U8:
+        height, width = self.shape_at(longest_side)
+        image = self._decoded(mode, longest_side)
+        pixels = np.asarray(self._upright(image))
+        method = cv2.INTER_CUBIC if longest_side > max(image.size) else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
+
+    def _decoded(self, mode: Mode, longest_side: int) -> Image.Image:
+        """As stored, and under twice as long as asked."""
         height, width = self.shape_at(longest_side)
         with opened(BytesIO(self.data), self.name) as stored:
             # JPEG can skip its colour, and decode straight to a half, a quarter or an eighth.
+            # HEIC takes an embedded thumbnail, if one is large enough.
             stored.draft(mode, (height, width) if self._turn in _SIDEWAYS else (width, height))
-            image = _opaque_8_bit(stored, mode)
-            # Whole boxes and then a bilinear step of under 2 cost a fraction of INTER_AREA at the full ratio.
-            if (factor := max(image.size) // longest_side) > 1:
-                image = image.reduce(factor)
-            pixels = np.asarray(self._upright(image))
-        method = cv2.INTER_CUBIC if longest_side > max(image.size) else cv2.INTER_LINEAR
-        return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
+            stored.load()
+            return reduced(_opaque_8_bit(stored), mode, longest_side)
 
     def _upright(self, image: Image.Image) -> Image.Image:
         return image if self._turn is None else image.transpose(self._turn)
@@ -111,7 +116,13 @@ def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:
     return None
 
 
-def _opaque_8_bit(image: Image.Image, mode: str) -> Image.Image:
+def reduced(image: Image.Image, mode: Mode, longest_side: int) -> Image.Image:
+    """Whole boxes and then a bilinear step of under 2 cost a fraction of INTER_AREA at the full ratio."""
+    image = image if image.mode == mode else image.convert(mode)
+    return image.reduce(factor) if (factor := max(image.size) // longest_side) > 1 else image
+
+
+def _opaque_8_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode in ("I", "F"):  # these have no natural white
@@ -121,4 +132,4 @@ def _opaque_8_bit(image: Image.Image, mode: str) -> Image.Image:
         image = image.convert("RGB")
     elif image.has_transparency_data:  # what lies under transparent pixels was never meant to be seen
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == mode else image.convert(mode)
+    return image
