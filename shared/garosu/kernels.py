@@ -1,15 +1,35 @@
-"""What every compiled kernel shares: its compiler settings, a population count and a prefetch."""
+"""Compiled kernels. Numba is slow to import and most commands run none, so it waits for the first call."""
 
 import zlib
 from collections.abc import Callable
+from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import ir
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_COMPILER = "garosu.compiler"
+
+on_compiling: list[Callable[[], None]] = []
+"""Each is called once, when a kernel is not in the cache."""
+
+
+class _Deferred:
+    """Stands for an object of Numba's, both in Python and inside kernels."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._made(*arguments, **named)
+
+    @cached_property
+    def _made(self) -> Any:
+        return self._make()
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba asks this of each global that a kernel names."""
+        return import_module(_COMPILER).type_of(self._made)
 
 
 def kernel(function: _Function) -> _Function:
@@ -21,27 +41,13 @@ def kernel(function: _Function) -> _Function:
         if name.isupper() and isinstance(value, int | float | tuple)
     ]
     function.__qualname__ += f"_{zlib.crc32(repr(constants).encode()):08x}"
-    # Reassociation lets sums vectorise; infinities and NaN keep their meaning.
-    fastmath = {"reassoc", "contract", "nsz", "arcp"}
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
-    return cast(_Function, compiler(function))
+    return cast(_Function, _Deferred(lambda: import_module(_COMPILER).jit(function)))
 
 
-def _popcount(_context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+def intrinsic_in(module: str, name: str) -> Any:
+    return _Deferred(lambda: getattr(import_module(module), name))
 
 
-def _prefetch(_context: Any, array: Any, place: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        # To be read, into every level of cache, as data.
-        hints = [builder.gep(start, [arguments[1]]), *map(ir.IntType(32), (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [hint.type for hint in hints])
-        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hints)  # type: ignore[no-untyped-call]
-
-    return numba.void(array, numba.intp), generate
-
-
-prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
+prefetch: Callable[[Any, int], None] = intrinsic_in(_COMPILER, "prefetch")
 """Starts to load an item of a contiguous array, by its flat index."""
-popcount: Callable[[Any], int] = cast(Any, intrinsic(_popcount))
+popcount: Callable[[Any], int] = intrinsic_in(_COMPILER, "popcount")

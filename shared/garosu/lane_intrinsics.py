@@ -1,20 +1,15 @@
-"""Thirty-two bytes as one value, for kernels whose loops are too short for LLVM to vectorise by itself.
-
-These are LLVM's portable vector operations, so every processor gets its own instructions.
-"""
+"""The code that Numba generates for `lanes`."""
 
 from collections.abc import Callable
-from typing import Any, NewType, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
-from garosu.arrays import U8
+from garosu.lanes import LANES
 
-LANES = 32
-Lanes = NewType("Lanes", object)
 _VECTOR = ir.VectorType(ir.IntType(8), LANES)
 
 
@@ -89,15 +84,13 @@ def _of_two(generate: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> A
     return intrinsic(typed)
 
 
-_Pairwise = Callable[[Lanes, Lanes], Lanes]
-load: Callable[[U8, int], Lanes] = cast(Any, intrinsic(_load))
-store: Callable[[U8, int, Lanes], None] = cast(Any, intrinsic(_store))
-splat: Callable[[Any], Lanes] = cast(Any, intrinsic(_splat))
-lowest: Callable[[Lanes], int] = cast(Any, intrinsic(_lowest))
-count_below: Callable[[Lanes, Lanes], int] = _of_two(_count_below, types.int64)
-first_below: Callable[[Lanes, Lanes], int] = _of_two(_first_below, types.int64)
-"""`LANES` if none is."""
-where_equal: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = cast(Any, intrinsic(_where_equal))
-saturated_sum: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "uadd.sat", a, b))
-lower: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umin", a, b))
-higher: _Pairwise = _of_two(lambda builder, a, b: _call(builder, "umax", a, b))
+load = intrinsic(_load)
+store = intrinsic(_store)
+splat = intrinsic(_splat)
+lowest = intrinsic(_lowest)
+count_below = _of_two(_count_below, types.int64)
+first_below = _of_two(_first_below, types.int64)
+where_equal = intrinsic(_where_equal)
+saturated_sum = _of_two(lambda builder, a, b: _call(builder, "uadd.sat", a, b))
+lower = _of_two(lambda builder, a, b: _call(builder, "umin", a, b))
+higher = _of_two(lambda builder, a, b: _call(builder, "umax", a, b))

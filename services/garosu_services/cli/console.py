@@ -8,15 +8,14 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from numba.core import event
 from PIL import Image
 
 from garosu import InputError
 from garosu.arrays import U8
 from garosu.atomic import write_whole
+from garosu.kernels import on_compiling
 from garosu.parallel import Progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -104,17 +103,7 @@ def save_picture(path: Path, rgb: U8) -> None:
     write_whole(path, file.getvalue())
 
 
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said:
-            self.said = True
-            complain("Compiling kernels for this processor. They are cached for later runs.")
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
 def announce_compiling() -> None:
-    event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
+    on_compiling[:] = [
+        lambda: complain("Compiling kernels for this processor. They are cached for later runs.")
+    ]
