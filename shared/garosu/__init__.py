@@ -14,7 +14,7 @@ from garosu.errors import (
 )
 from garosu.geo import Position
 from garosu.opening import create, import_database, open
-from garosu.search.answer import Answer, Candidate
+from garosu.search.answer import Answer, BuildingInPhoto, CameraPose, Candidate
 from garosu.site.options import SiteOptions
 from garosu.site.readers import read_site
 from garosu.store.jobs import Job
@@ -23,6 +23,8 @@ from garosu.store.selection import Selection
 __all__ = [
     "AccessError",
     "Answer",
+    "BuildingInPhoto",
+    "CameraPose",
     "Candidate",
     "Capture",
     "Database",

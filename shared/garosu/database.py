@@ -62,18 +62,20 @@ class Database:
         radius_m: float = _QUERY.radius_m,
         top: int = _QUERY.top,
         min_confidence: float = _QUERY.min_confidence,
+        thorough: bool = False,
     ) -> Answer:
         """Names the building in a file, or in its bytes. See `QueryOptions` for the rest."""
-        options, start = QueryOptions(position, use_gps, radius_m, top, min_confidence), time.perf_counter()
+        options = QueryOptions(position, use_gps, radius_m, top, min_confidence, thorough)
+        start = time.perf_counter()
         answer = self._backend.recognize(_picture(photo), options)
         return replace(answer, timings_ms=answer.timings_ms | {"total": 1e3 * (time.perf_counter() - start)})
 
     def draw(self, photo: Photo, answer: Answer) -> U8:
-        """RGB: the photo beside its first candidate's view, with the inliers joined."""
+        """RGB: the photo with its buildings outlined, beside the view that it matched, inliers joined."""
         return pictures.draw_answer(self._backend, _picture(photo), answer)
 
     def outline(self, photo: Photo, candidate: Candidate) -> F32:
-        """(N, 2): the facade's corners, in fractions of the photo. Empty if too little of it matched."""
+        """(N, 2): as in the answer's `buildings`, but of any candidate. Empty if too little matched."""
         return pictures.outline_facade(self._backend, _picture(photo), candidate)
 
     def facade(self, view: Key) -> U8:

@@ -12,8 +12,16 @@ from garosu.captures.masks import read_mask
 from garosu.errors import InputError
 from garosu.features.local import WORKING_SIDE
 from garosu.search.answer import Answer, Candidate
-from garosu.search.drawing import draw_match
-from garosu.search.outline import corners_of, outline_in_photo
+from garosu.search.drawing import draw_match, draw_outlines
+from garosu.search.outline import (
+    FEWEST_INLIERS,
+    NO_OUTLINE,
+    Sheet,
+    corners_of,
+    homogeneous,
+    hull_of,
+    photo_from_view,
+)
 from garosu.search.segment import Key
 from garosu.store.events import CaptureRecord, digest_of
 from garosu.store.extraction import Source, read_source
@@ -30,7 +38,8 @@ def draw_answer(backend: Backend, photo: Picture, answer: Answer) -> U8:
     verdict = name if answer.building_id else f"unknown; nearest is {name}"
     caption = f"{verdict}   confidence {answer.confidence:.2f}, {len(best.inliers)} inliers"
     view = reference_view(backend, best.capture_id, best.view)
-    return draw_match(photo.rgb(WORKING_SIDE), view, best.inliers, caption)
+    outlined = draw_outlines(photo.rgb(WORKING_SIDE), answer.buildings)
+    return draw_match(outlined, view, best.inliers, caption, str(answer.camera or ""))
 
 
 def reference_view(backend: Backend, capture_id: str, view: int) -> U8:
@@ -53,15 +62,28 @@ def draw_facade(backend: Backend, key: Key) -> U8:
 
 
 def outline_facade(backend: Backend, photo: Picture, candidate: Candidate) -> F32:
-    from garosu.captures.facade import view_from_wide
+    """A candidate that the answer did not list has only its inliers, so its mask is made again."""
+    if candidate.outline is not None:
+        return candidate.outline
+    if len(candidate.inliers) < FEWEST_INLIERS:
+        return NO_OUTLINE
+    building_id, inliers = candidate.building_id, candidate.inliers
+    facade = _corners_in_view(backend, Key(building_id, candidate.capture_id, candidate.view))
+    corners = homogeneous(facade) @ photo_from_view(inliers).T if len(facade) else hull_of(inliers)
+    sheet = Sheet(photo.shape_at(WORKING_SIDE)[::-1])
+    sheet.claim_one(building_id, corners)
+    return sheet.outlines()[building_id][0] if building_id in sheet else NO_OUTLINE
 
-    key = Key(candidate.building_id, candidate.capture_id, candidate.view)
-    record, facade = backend.ask(FindCapture(key.capture_id)).record, np.empty((0, 2), np.float32)
+
+def _corners_in_view(backend: Backend, key: Key) -> F32:
+    record = backend.ask(FindCapture(key.capture_id)).record
     if record.pose:
-        facade = view_from_wide(corners_of(_panorama_mask(backend, record, key)))
-    elif record.mask and (mask := _photo_mask(_download(backend, key.capture_id), key)) is not None:
-        facade = corners_of(mask)
-    return outline_in_photo(candidate.inliers, facade if len(facade) else None, photo.shape_at(WORKING_SIDE))
+        from garosu.captures.facade import view_from_wide
+
+        return view_from_wide(corners_of(_panorama_mask(backend, record, key))[0])
+    if record.mask and (mask := _photo_mask(_download(backend, key.capture_id), key)) is not None:
+        return corners_of(mask)[0] * np.array(mask.shape[::-1], np.float32)
+    return NO_OUTLINE
 
 
 def _panorama_mask(backend: Backend, record: CaptureRecord, key: Key) -> Bools:

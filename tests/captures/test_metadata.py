@@ -155,3 +155,9 @@ def test_real_panoramas_give_their_poses(real_data):
     assert found["lyon_1_1"].heading_deg == pytest.approx(127.6)
     assert found["stra_1_1"].captured_at == datetime(2021, 7, 28, 17, 58, 1, tzinfo=UTC)
     assert found["stest"].crop == (0, 480 / 2048, 1, 1380 / 2048)
+
+
+@pytest.mark.parametrize(("written", "read"), [(26, 26), (0, None)])
+def test_a_focal_length_of_zero_is_unknown(written, read):
+    content = tagged(exif=exif_of(photo={Base.FocalLengthIn35mmFilm: written}))
+    assert open_picture(content).metadata.focal_35mm == read

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import terrace
 from facade_photos import query_photo
 from running import System, eventually
 from store.checks import photo
@@ -81,6 +82,30 @@ def descriptors(system, service):
 def test_borders_the_antimeridian_and_no_gps_give_the_unsharded_answer(system, embedded):
     assert_same_answers(system, embedded)
     assert system.open().recognize(query_photo(3), position=WEST).building_id == "b3"
+
+
+def test_panoramas_in_two_shards_give_the_unsharded_buildings_and_camera(system, db):
+    """One stands on each side of the border."""
+    steps = (SOUTH.moved(0, step / 2) for step in itertools.count(1))
+    origin = next(step for step in steps if shard_of(step, SHARDS) != shard_of(SOUTH, SHARDS))
+    panoramas = [
+        terrace.panorama(origin, 2, -0.6, "terrace-a"),
+        terrace.panorama(origin, 0, 0.4, "terrace-b"),
+    ]
+    served, (visitors_photo, _) = system.open(), terrace.photo()
+    for database in (served, db):
+        database.import_site(terrace.site(origin))
+        database.add(panoramas)
+        database.remove_building("west")
+    for thorough in (False, True):
+        ours, theirs = (d.recognize(visitors_photo, position=origin, thorough=thorough) for d in (served, db))
+        assert [building.attributes["name"] for building in ours.buildings] == [
+            "The middle house",
+            "The east house",
+        ]
+        assert ours.as_json()["buildings"] == theirs.as_json()["buildings"]
+        assert ours.camera == theirs.camera is not None
+    served.remove_captures(["terrace-a", "terrace-b"])
 
 
 def test_a_capture_that_moves_cell_leaves_nothing_behind(system):

@@ -1,8 +1,10 @@
 """In Chromium, on a phone's screen and a desktop's."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 
+import numpy as np
 import pytest
 from facade_photos import query_photo
 from PIL import ExifTags, Image
@@ -10,6 +12,8 @@ from planted import HERE
 from playwright.sync_api import expect
 from store import street
 from web.serving import AT_THE_STREET, FACTS, TOKEN, east_and_heading, footprints
+
+import garosu
 
 STRANGER = 5
 MARKUP = "<img src=x onerror=alert(1)><b>Inn</b>"
@@ -74,6 +78,23 @@ def test_a_building_is_named_outlined_and_shown_with_its_credit(page, shared_ser
     press(page, "Building opposite")
     expect_heading(page, "Building opposite")
     expect(page.locator(".badge")).to_contain_text("probably not")
+
+
+def test_neighbours_are_outlined_and_named_with_where_the_photo_was_taken(page, shared_server, monkeypatch):
+    strip = np.array([[0.9, 0], [1, 0], [1, 1], [0.9, 1]], np.float32)
+    neighbour = garosu.BuildingInPhoto("next", strip, 0.1, {"name": "<b>Bakery"})
+    camera = garosu.CameraPose(37.52, 127.02, 44.6, 10, 60, 0.4, 0.5)
+    answer = shared_server.database.recognize(query_photo(street.FRONT))
+    answer = replace(answer, buildings=(answer.buildings[0], neighbour), camera=camera)
+    monkeypatch.setattr(shared_server.database, "recognize", lambda *_, **__: answer)
+    page.goto(shared_server.url)
+    page.uncheck("#use-position")
+    offer(page, query_photo(street.FRONT))
+    expect(page.locator(".neighbours li")).to_have_text(["<b>Bakery"])
+    expect(page.locator(".camera")).to_contain_text("127.020000, to within 1 m, facing north-east (45°)")
+    picture = page.locator("#picture").bounding_box()
+    for drawn in ("#neighbours polygon", "#labels span"):
+        assert page.locator(drawn).bounding_box()["x"] > picture["x"] + 0.8 * picture["width"]
 
 
 def test_a_dropped_photo_is_turned_upright_shrunk_and_placed_by_its_own_position(

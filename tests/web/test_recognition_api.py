@@ -233,7 +233,10 @@ def test_the_outline_lies_on_the_facade(shared_server):
     facade = cv2.imdecode(np.frombuffer(query_photo(FRONT), np.uint8), cv2.IMREAD_COLOR)
     height, width = facade.shape[:2]
     photo = cv2.copyMakeBorder(facade, 0, 0, width // 2, 0, cv2.BORDER_REPLICATE)
-    answer = shared_server.visitor.recognize(cv2.imencode(".jpg", photo)[1].tobytes(), explain=True).json()
+    answer = shared_server.visitor.recognize(
+        cv2.imencode(".jpg", photo)[1].tobytes(), explain=True, thorough=True
+    ).json()
+    assert [building["outline"] for building in answer["buildings"]] == [answer["outline"]]
     found = shapely.Polygon(np.multiply(answer["outline"], photo.shape[1::-1]))
     corners = np.array([[0.6, 0.06], [1.4, 0.1], [1.46, 0.94], [0.53, 0.98]])
     planted = shapely.Polygon(corners * (width, height))

@@ -31,6 +31,9 @@ def query(
     no_gps: flags.NoGps = False,
     top: Annotated[int, Option(metavar="K", help="Candidates to list.")] = _DEFAULT.top,
     min_confidence: flags.MinConfidence = _DEFAULT.min_confidence,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Look for the other buildings in the photo in many more views.")
+    ] = False,
     as_json: flags.Json = False,
     draw: Annotated[
         Path | None,
@@ -54,6 +57,7 @@ def query(
                     radius_m=radius,
                     top=top,
                     min_confidence=min_confidence,
+                    thorough=thorough,
                 )
                 if drawings:
                     save_picture(drawings[number], database.draw(images[number], answer))
@@ -100,3 +104,7 @@ def _say_answer(image: str, answer: Answer) -> None:
         )
         for rank, c in enumerate(answer.candidates, 1)
     )
+    if outlined := [f"{b.building_id} ({b.share:.0%})" for b in answer.buildings if b.share]:
+        say(f"  in the photo: {', '.join(outlined)}")
+    if answer.camera:
+        say(f"  {answer.camera}")

@@ -10,6 +10,7 @@ from garosu.client.contracts import SUBMIT, rpc_of
 from garosu.client.served import Served
 from garosu.database import Database
 from garosu.errors import UnavailableError
+from garosu.search.rehearsal import rehearse_scene
 from garosu.store.jobs import Job
 from garosu.store.requests import Request, Result
 from garosu_services.gateway.admission import Admission
@@ -79,6 +80,7 @@ def start(process: Process) -> None:
     gateway, admit = Gateway(process), Admission(process.settings.max_queries)
     others = {kind: gateway.call for kind in gateway.handlers if kind is not requests.Recognize}
     own = Route(rpc_of(requests.Recognize), gateway.call, admit), Route(SUBMIT, gateway.submit)
+    rehearse_scene()
     serve_rpcs(process, [*own, *routes(others)])
     serve_web(process, Database(Served("gateway", gateway)), process.settings.http_port, admit)
     process.until_done(gateway.connect)

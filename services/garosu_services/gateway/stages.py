@@ -76,7 +76,8 @@ class RemoteStages:
         return self._spread(area).near
 
     def views_of(self, building_id: str) -> int:
-        return self._view_counts[building_id]
+        # A verifier may know a capture's buildings before the retriever does.
+        return self._view_counts.get(building_id, 0)
 
     def facts(self, building_id: str) -> dict[str, str]:
         return decode(self._facts[building_id], dict[str, str]) if building_id in self._facts else {}

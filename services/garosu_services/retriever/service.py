@@ -87,7 +87,9 @@ class Retriever:
 
 
 def _described(hits: list[Hit], contents: Contents, area: Area | None) -> Hits:
-    building_ids, facts = {hit.key.building_id for hit in hits}, contents.site.facts
+    """With the hits' neighbours, since an answer may list those too."""
+    building_ids = contents.own.buildings_in({hit.key.capture_id for hit in hits})
+    facts = contents.site.facts
     return Hits(
         Keys.of([hit.key for hit in hits]),
         [hit.score for hit in hits],

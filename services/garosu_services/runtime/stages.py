@@ -10,6 +10,7 @@ from garosu.arrays import F32, U64
 from garosu.features.descriptor import Features, LocalCodes, WordCodes
 from garosu.search.protocols import Area
 from garosu.search.segment import Key
+from garosu.search.shapes import Shapes
 from garosu.search.verification import UNVERIFIED, Verification
 from garosu.store.requests import Request
 
@@ -106,18 +107,37 @@ class Verified:
     scores: list[float]
     inlier_counts: list[int]
     inliers: F32
+    supports: list[float]
+    shapes: list[Shapes]
+    shape_numbers: list[int]
+    depths_m: F32
 
     @classmethod
     def of(cls, results: Sequence[Verification]) -> Self:
-        inliers = np.concatenate([result.inliers for result in (UNVERIFIED, *results)])
-        return cls([result.score for result in results], [len(result.inliers) for result in results], inliers)
+        shapes = list(dict.fromkeys(result.shapes for result in results if result.shapes))
+        numbers: dict[Shapes | None, int] = {each: number for number, each in enumerate(shapes, 1)}
+        return cls(
+            [result.score for result in results],
+            [len(result.inliers) for result in results],
+            np.concatenate([result.inliers for result in (UNVERIFIED, *results)]),
+            [result.support for result in results],
+            shapes,
+            [numbers.get(result.shapes, 0) for result in results],
+            np.concatenate([result.depths_m for result in (UNVERIFIED, *results)]),
+        )
 
     def listed(self) -> list[Verification]:
-        stops = np.cumsum(self.inlier_counts).tolist()
-        return [
-            Verification(score, self.inliers[stop - count : stop]) if score else UNVERIFIED
-            for score, count, stop in zip(self.scores, self.inlier_counts, stops, strict=True)
-        ]
+        results, inliers, depths_m = [], self.inliers, self.depths_m
+        columns = self.scores, self.inlier_counts, self.supports, self.shape_numbers
+        for score, count, support, number in zip(*columns, strict=True):
+            if not (score or count):
+                results.append(UNVERIFIED)
+                continue
+            shapes = self.shapes[number - 1] if number else None
+            depth_count = count if shapes and shapes.panorama else 0
+            results.append(Verification(score, inliers[:count], support, shapes, depths_m[:depth_count]))
+            inliers, depths_m = inliers[count:], depths_m[depth_count:]
+        return results
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,11 @@ def wide_mask(pose: Pose, view: int, buildings: Sequence[Building], building_id:
     return np.isin(labels, [label for label, b in enumerate(scene.buildings) if b.id == building_id])
 
 
-def view_from_wide(xy: F32) -> F32:
+def view_from_wide(fractions: F32) -> F32:
+    """From fractions of `wide_rgb` to pixels of the view."""
     view = _VIEWS.camera
     zoom = view.pixels_per_radian / _WIDE.pixels_per_radian
-    return np.asarray((xy - (_WIDE.width - 1) / 2) * zoom + (view.width - 1) / 2, np.float32)
+    return np.asarray((fractions - 0.5) * _WIDE.width * zoom + (view.width - 1) / 2, np.float32)
 
 
 def cropped(rgb: U8, mask: Bools | None, longest_side: int) -> U8:

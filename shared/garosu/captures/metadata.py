@@ -32,6 +32,8 @@ class Metadata:
     captured_at: datetime | None = None
     crop: tuple[float, float, float, float] | None = None
     """Left, top, width and height of a partial sphere, as fractions of the full one."""
+    focal_35mm: float | None = None
+    """The focal length that gives the same diagonal angle on 35 mm film."""
 
 
 def read_metadata(image: Image.Image) -> Metadata:
@@ -47,6 +49,7 @@ def read_metadata(image: Image.Image) -> Metadata:
         roll_deg=_angle_deg(gpano.get("PoseRollDegrees"), limit=360),
         captured_at=_captured_at(photo, gps, gpano),
         crop=_or_none(lambda: _crop(gpano)),
+        focal_35mm=_or_none(lambda: _focal_35mm(photo)),
     )
 
 
@@ -95,6 +98,12 @@ def _degrees(value: Any, hemisphere: object) -> float:
 def _angle_deg(value: Any, limit: float) -> float | None:
     angle = _or_none(lambda: float(value))
     return angle if angle is not None and abs(angle) <= limit else None
+
+
+def _focal_35mm(photo: _Tags) -> float | None:
+    """0 stands for unknown."""
+    focal_mm = float(photo[Base.FocalLengthIn35mmFilm])
+    return focal_mm if 5 <= focal_mm <= 3000 else None
 
 
 def _heading_deg(gps: _Tags, gpano: _Tags, make: str) -> float | None:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 
 import cv2
 import numpy as np
@@ -21,6 +20,7 @@ from garosu.captures.sphere import (
     rotate,
     world_from_camera,
 )
+from garosu.captures.view_options import ViewOptions as ViewOptions
 from garosu.site.building import RAY_REACH_M, Building
 from garosu.site.scene import MISS, Scene, label_image
 
@@ -30,29 +30,6 @@ _CELL = 8
 _MAX_OVERSAMPLING = 1.2
 # No vehicle or mast is this far from its street, but a height in another datum is.
 _PLAUSIBLE_HEIGHTS_M = (-5.0, 20.0)
-
-
-@dataclass(frozen=True, slots=True)
-class ViewOptions:
-    """The defaults are the paper's."""
-
-    pitches_deg: tuple[float, ...] = (0.0, 20.0, 40.0)
-    yaws_deg: tuple[float, ...] = tuple(map(float, range(0, 360, 30)))
-    """Clockwise from true north."""
-    size: int = 640
-    fov_deg: float = 60.0
-    tau: float = 0.25
-    """The share of a view that a building must exceed to have a mask in it (equation 3)."""
-    reach_m: float = RAY_REACH_M
-
-    @property
-    def camera(self) -> Pinhole:
-        return Pinhole(self.size, self.size, self.fov_deg)
-
-    @property
-    def directions_deg(self) -> list[tuple[float, float]]:
-        """Pitch and yaw, by the index of the view."""
-        return list(product(self.pitches_deg, self.yaws_deg))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

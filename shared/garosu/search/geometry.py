@@ -158,7 +158,7 @@ def _fit(table: F32, inliers: Bools, plane: F64) -> float:
         system[i, 8] += _LINEAR_PRIOR
     for i in (6, 7):
         system[i, i] += _PERSPECTIVE_PRIOR
-    h = _solve(system)
+    h = solve(system)
 
     area = h[0] * h[4] - h[1] * h[3]
     if not h[0] ** 2 + h[1] ** 2 + h[3] ** 2 + h[4] ** 2 < area * (_MOST_SQUEEZE + 1 / _MOST_SQUEEZE):
@@ -180,7 +180,7 @@ def _fit(table: F32, inliers: Bools, plane: F64) -> float:
 
 
 @kernel
-def _solve(system: F64) -> F64:
+def solve(system: F64) -> F64:
     """Gauss-Jordan. The matrix is positive definite, and Numba's own solver would need SciPy."""
     size = len(system)
     for pivot in range(size):

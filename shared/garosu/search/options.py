@@ -20,6 +20,8 @@ class QueryOptions:
     top: int = 5
     min_confidence: float = 0.65
     """Below it the answer is "unknown". The default asks for odds of about two to one."""
+    thorough: bool = False
+    """Looks for the named building's neighbours in many more views, which takes some milliseconds."""
 
     def __post_init__(self) -> None:
         if not 0 < self.radius_m <= 100_000:

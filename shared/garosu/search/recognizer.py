@@ -1,14 +1,19 @@
 """From where the cascade stops to the answer that a user gets."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from garosu.captures.images import Picture
-from garosu.search.answer import Answer, Candidate
-from garosu.search.cascade import Cascade, settle
+from garosu.search.answer import Answer, BuildingInPhoto, CameraPose, Candidate
+from garosu.search.cascade import Cascade, Verdict, settle
 from garosu.search.options import QueryOptions
 from garosu.search.pooling import Standing
+from garosu.search.scene import read_scene
 from garosu.search.segment import Key
+from garosu.search.verification import CHANCE_SCORE
+
+_THOROUGH_VIEWS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +24,12 @@ class Recognizer(Cascade):
         verdict = settle(self.verdicts(photo, options), options)
         if verdict is None:
             return Answer(None, 0.0, (), "geometry", None, {})
+        timings_ms, start = verdict.timings_ms, time.perf_counter()
+        named = verdict.standings[0].key.building_id if verdict.confidence >= options.min_confidence else None
+        buildings, camera = self._scene(named, verdict, photo, options) if named is not None else ((), None)
+        if buildings:
+            timings_ms = timings_ms | {"scene": 1e3 * (time.perf_counter() - start)}
+        outlines = {building.building_id: building.outline for building in buildings}
         candidates = tuple(
             Candidate(
                 s.key.building_id,
@@ -27,18 +38,37 @@ class Recognizer(Cascade):
                 s.key.view,
                 s.verification.inliers,
                 self.facts(s.key.building_id),
+                outlines.get(s.key.building_id),
             )
             for s in verdict.standings[: options.top]
         )
         return Answer(
-            candidates[0].building_id if verdict.confidence >= options.min_confidence else None,
+            named,
             verdict.confidence,
             candidates,
             verdict.stage,
             verdict.area.radius_m if verdict.area else None,
-            verdict.timings_ms,
+            timings_ms,
             _distinct_views(verdict.views, options.top),
+            buildings,
+            camera,
         )
+
+    def _scene(
+        self, named: str, verdict: Verdict, photo: Picture, options: QueryOptions
+    ) -> tuple[tuple[BuildingInPhoto, ...], CameraPose | None]:
+        """Removed buildings claim their pixels, so that no look-alike does, and are never listed."""
+        inquiry = verdict.inquiry
+        if options.thorough and not self.profile.paper:
+            inquiry.shortlist(verdict.area, _THOROUGH_VIEWS)
+            inquiry.verify_more(_THOROUGH_VIEWS)
+        scene = read_scene(named, inquiry.ranked_views(CHANCE_SCORE), photo, inquiry.photo_size)
+        buildings = tuple(
+            BuildingInPhoto(building_id, outline, share, self.facts(building_id))
+            for building_id, (outline, share) in scene.outlines.items()
+            if building_id == named or self.retriever.views_of(building_id)
+        )
+        return buildings, scene.camera
 
 
 def _distinct_views(ranked: Iterable[Standing], count: int) -> tuple[Key, ...]:

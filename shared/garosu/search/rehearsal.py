@@ -16,11 +16,17 @@ from garosu.features.descriptor import (
     WordCodes,
 )
 from garosu.features.paper.tables import PaperTables
+from garosu.geo import Position
 from garosu.profiles import Profile
-from garosu.search.segment import Codes, Row, segment_in_memory
+from garosu.search.pooling import Standing
+from garosu.search.scene import read_scene
+from garosu.search.segment import Codes, Key, Row, segment_in_memory
+from garosu.search.shapes import Shapes
 from garosu.search.stack import Part, Stack
+from garosu.search.verification import Verification
 
 _KEYPOINTS = 64
+_ANYWHERE = Position(1, 1)
 
 
 def noise_photo() -> Picture:
@@ -39,11 +45,19 @@ def rehearse(profile: Profile, codes: Codes) -> None:
     local = LocalCodes((640, 640), points, bits(layout.code_words, _KEYPOINTS))
     words = WordCodes(np.arange(_KEYPOINTS, dtype=np.uint16), bits(_KEYPOINTS, layout.residual_words))
     coverage, learned = np.ones((COVERAGE_SIDE, COVERAGE_SIDE // 8), np.uint8), bits(*LEARNED_SHAPE)
-    descriptor = Descriptor("", 0, local, words, coverage, np.zeros(_KEYPOINTS, np.uint16), learned)
-    stack = Stack([Part.whole(segment_in_memory([Row("", 1, None, descriptor)]))])
+    descriptor = Descriptor("", 0, local, words, coverage, np.ones(_KEYPOINTS, np.uint16), learned)
+    stack = Stack([Part.whole(segment_in_memory([Row("", 1, _ANYWHERE, descriptor)]))])
     if codes == "local":
         stack.verify(local, list(stack.keys_of("")))
     else:
         weights = np.ones(PaperTables.SHAPES["distance_weights"], np.float32) if profile.paper else None
         stack.shortlist(words, None, 1, weights)
         stack.shortlist_learned(learned, None, 1)
+
+
+def rehearse_scene() -> None:
+    """A photo that is a panorama's own view."""
+    inliers = np.tile(np.random.default_rng(0).random((_KEYPOINTS, 2), np.float32) * 640, 2)
+    shapes = Shapes(_ANYWHERE, [""], [4], np.ones((4, 3), np.float32))
+    found = Verification(_KEYPOINTS, inliers, _KEYPOINTS, shapes, np.full(_KEYPOINTS, 10, np.float32))
+    read_scene("", [Standing(Key("", "", 0), found, 0, 0)], noise_photo(), (640, 640))

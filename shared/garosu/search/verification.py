@@ -1,18 +1,21 @@
 """How well one reference view explains a photo."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from garosu.arrays import F32, F64, I64, U8
-from garosu.features.descriptor import COVERAGE_SIDE, OWN, LocalCodes
+from garosu.arrays import F32, F64, I64, U8, U16
+from garosu.features.descriptor import DEPTH_UNITS_PER_M, OWN, POINT_UNITS_PER_PX, LocalCodes
 from garosu.kernels import kernel
 from garosu.search.distrat import verify_rows
 from garosu.search.geometry import QX, QY, RY, find_plane, tabulate
 from garosu.search.matching import mutual_matches
+from garosu.search.outline import FEWEST_INLIERS
 from garosu.search.segment import Segment
+from garosu.search.shapes import Shapes, shapes_of
 from garosu.search.two_way import QueryTables
+from garosu.search.walls import is_covered
 
 CHANCE_SCORE = 3.0
 """Any two facades give a score near this."""
@@ -20,6 +23,7 @@ _FARTHEST_BITS = 88
 # Where across the photo its subject is looked for.
 _MIDDLE_SHARES = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
 _NEIGHBOUR_WEIGHT = 0.1
+_NO_DEPTHS = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +31,12 @@ class Verification:
     score: float
     inliers: F32
     """(M, 4): x and y in the photo, then in the view."""
+    support: float = 0.0
+    """The score, wherever in the photo the building is."""
+    shapes: Shapes | None = None
+    """Of the view's capture, if enough matched to carry them into the photo."""
+    depths_m: F32 = field(default_factory=lambda: _NO_DEPTHS)
+    """(M,), with a panorama's shapes: how far it was from each inlier, or 0."""
 
 
 UNVERIFIED = Verification(0.0, np.empty((0, 4), np.float32))
@@ -36,7 +46,7 @@ def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification
     """By a plane or, if the query's codes are the paper's, by DISTRAT."""
     tables = None if query.fits(OWN) else QueryTables.of(query.codes)
 
-    def verify_all(segment: Segment, rows: I64) -> list[Verification]:
+    def match_all(segment: Segment, rows: I64) -> list[Verification]:
         columns = segment.columns
         if not (query.fits(segment.layout) and "local" in segment.held):
             raise ValueError("the query's local codes do not fit the stored ones")
@@ -45,9 +55,39 @@ def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification
         stored = columns["codes"], columns["points"], segment.starts["point_counts"]
         scores, inliers = verify_rows(tables, query.points, *stored, rows)
         each = iter(inliers)
-        return [Verification(score, next(each)) if score else UNVERIFIED for score in scores.tolist()]
+        return [Verification(score, next(each), score) if score else UNVERIFIED for score in scores.tolist()]
+
+    def verify_all(segment: Segment, rows: I64) -> list[Verification]:
+        each = zip(match_all(segment, rows), rows.tolist(), strict=True)
+        return [_with_shapes(found, segment, row) for found, row in each]
 
     return verify_all
+
+
+def _with_shapes(found: Verification, segment: Segment, row: int) -> Verification:
+    if found.support <= CHANCE_SCORE or len(found.inliers) < FEWEST_INLIERS:
+        return found
+    shapes, depths_m = shapes_of(segment, segment.capture_ids[row]), _NO_DEPTHS
+    if shapes.panorama:
+        own = slice(*segment.starts["point_counts"][row : row + 2])
+        depths_m = _depths_at(found.inliers, segment.columns["points"][own], segment.columns["depths"][own])
+    return Verification(found.score, found.inliers, found.support, shapes, depths_m)
+
+
+@kernel
+def _depths_at(inliers: F32, points: U16, depths: U16) -> F32:
+    """Inliers name their keypoints only by position, which is exact in both types."""
+    places = np.empty(len(points), np.uint32)
+    for k in range(len(points)):
+        places[k] = points[k, 0] << 16 | points[k, 1]
+    depths_m = np.empty(len(inliers), np.float32)
+    for m in range(len(inliers)):
+        x, y = int(inliers[m, 2] * POINT_UNITS_PER_PX), int(inliers[m, 3] * POINT_UNITS_PER_PX)
+        place, depth = np.uint32(x << 16 | y), np.uint16(0)
+        for k in range(len(places)):
+            depth = max(depth, np.uint16(depths[k] * (places[k] == place)))
+        depths_m[m] = depth / DEPTH_UNITS_PER_M
+    return depths_m
 
 
 def verify(query: LocalCodes, reference: LocalCodes, coverage: U8) -> Verification:
@@ -57,11 +97,12 @@ def verify(query: LocalCodes, reference: LocalCodes, coverage: U8) -> Verificati
     table = tabulate(query.points, reference.points, matches)
     score, is_inlier, plane = find_plane(table)
     inliers = np.ascontiguousarray(table[QX : RY + 1, is_inlier].T)
+    support = score
     if score:
         # A neighbour at the edge of the photo matches just as well, but is not what was asked about.
         middle = _share_of_middle(inliers, plane, query.size[0], coverage, *reference.size)
         score *= _NEIGHBOUR_WEIGHT + (1 - _NEIGHBOUR_WEIGHT) * middle
-    return Verification(score, inliers)
+    return Verification(score, inliers, support)
 
 
 @kernel
@@ -74,10 +115,9 @@ def _share_of_middle(
         for m in range(len(inliers)):
             x, y = share * photo_width, inliers[m, QY]
             depth = plane[2, 0] * x + plane[2, 1] * y + plane[2, 2]
-            column = (plane[0, 0] * x + plane[0, 1] * y + plane[0, 2]) / depth * COVERAGE_SIDE / width
-            row = (plane[1, 0] * x + plane[1, 1] * y + plane[1, 2]) / depth * COVERAGE_SIDE / height
-            inside = depth > 0 and 0 <= column < COVERAGE_SIDE and 0 <= row < COVERAGE_SIDE
-            if inside and coverage[int(row), int(column) // 8] & (128 >> int(column) % 8):
+            x_share = (plane[0, 0] * x + plane[0, 1] * y + plane[0, 2]) / depth / width
+            y_share = (plane[1, 0] * x + plane[1, 1] * y + plane[1, 2]) / depth / height
+            if depth > 0 and is_covered(coverage, x_share, y_share):
                 covered += 1
                 break
     return covered / len(_MIDDLE_SHARES)

@@ -1,14 +1,12 @@
 """What a visitor may ask."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Response, UploadFile
 from pydantic import Field
 
-from garosu import Answer, InputError, Position
-from garosu.captures.images import Picture
+from garosu import Answer, Position
 from garosu.search.answer import Stage
 from garosu.search.options import MOST_CANDIDATES, QueryOptions
 from garosu_services.gateway.web.backing import Backing, Shared
@@ -40,8 +38,10 @@ class Query(Fields):
     """Candidates to list."""
     min_confidence: float = _DEFAULT.min_confidence
     """Below it the answer is "unknown"."""
+    thorough: bool = False
+    """Looks for the named building's neighbours in many more views."""
     explain: bool = False
-    """Adds the facade's `outline`, and each candidate's `reference`."""
+    """Adds the named building's `outline`, and each candidate's `reference`."""
 
 
 class Candidate(Fields):
@@ -54,6 +54,28 @@ class Candidate(Fields):
     reference: Reference | None = None
 
 
+class BuildingInPhoto(Fields):
+    building_id: str
+    share: float
+    """Of the photo, inside the outline."""
+    outline: list[tuple[float, float]]
+    """Corners, in fractions of the upright photo. Empty if it was named by its looks alone."""
+    attributes: dict[str, str]
+
+
+class CameraPose(Fields):
+    lat: float
+    lon: float
+    heading_deg: float
+    """Of the middle of the photo, clockwise from true north."""
+    pitch_deg: float
+    fov_deg: float
+    """From the photo's left edge to its right."""
+    error_m: float
+    """The position is seldom further off than this."""
+    heading_error_deg: float
+
+
 class Recognition(Fields):
     image: str
     building_id: str | None
@@ -61,11 +83,15 @@ class Recognition(Fields):
     confidence: float
     """The probability that the first candidate is right."""
     candidates: list[Candidate]
+    buildings: list[BuildingInPhoto]
+    """The named one, then its neighbours in the photo, the largest first. Empty for "unknown"."""
+    camera: CameraPose | None
+    """Where the photo was taken from, by its content alone. Null when unsure."""
     stage: Stage
     radius_m: float | None
     timings_ms: dict[str, float]
     outline: list[tuple[float, float]] = Field(default=[])
-    """Corners, in fractions of the upright photo's width and height."""
+    """That of the first of `buildings`."""
 
 
 class Limits(Fields):
@@ -86,20 +112,17 @@ def recognize(query: Annotated[Query, multipart()], backing: Shared) -> Response
         radius_m=query.radius_m,
         top=query.top,
         min_confidence=query.min_confidence,
+        thorough=query.thorough,
     )
-    fields = _explained(backing, photo, answer) if query.explain else answer.as_json()
+    fields = _explained(backing, answer) if query.explain else answer.as_json()
     return json_response({"image": photo.name, **fields})
 
 
-def _explained(backing: Backing, photo: Picture, answer: Answer) -> dict[str, Any]:
-    fields: dict[str, Any] = answer.as_json() | {"outline": []}
+def _explained(backing: Backing, answer: Answer) -> dict[str, Any]:
+    fields = answer.as_json()
     for candidate, reference in zip(fields["candidates"], backing.references.of(answer), strict=True):
         candidate["reference"] = reference
-    if answer.building_id:
-        with suppress(InputError):  # its capture has been removed since it matched
-            corners = backing.database.outline(photo, answer.candidates[0])
-            fields["outline"] = corners.astype(float).round(4).tolist()
-    return fields
+    return fields | {"outline": fields["buildings"][0]["outline"] if answer.buildings else []}
 
 
 @open_router.get("/views/{ticket}", response_class=Response, responses=JPEG)

@@ -3,6 +3,7 @@
 import { definitions, element, fill, text } from "../common/dom.js";
 
 const MONTH = new Intl.DateTimeFormat("en", { month: "long", year: "numeric", timeZone: "UTC" });
+const COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"];
 
 export function answerView(answer, searchEverywhere) {
   const facts = text("div.card.stack");
@@ -15,7 +16,7 @@ export function answerView(answer, searchEverywhere) {
   const cards = answer.candidates.map((candidate, rank) => cardOf(candidate, rank, showCandidate));
   if (answer.building_id !== null) {
     showCandidate(0);
-    return [facts, text("h2", "Best matches"), text("div.candidates", cards), credit];
+    return [facts, sceneOf(answer), text("h2", "Best matches"), text("div.candidates", cards), credit];
   }
   fill(facts, adviceFor(answer, searchEverywhere));
   const credits = new Set(answer.candidates.map(({ reference }) => reference?.credit).filter(Boolean));
@@ -26,10 +27,24 @@ export function answerView(answer, searchEverywhere) {
   ];
 }
 
-const nameOf = (candidate) => candidate.attributes.name || `Building ${candidate.building_id}`;
+export const nameOf = (building) => building.attributes.name || `Building ${building.building_id}`;
 
 /** Never 100%, which no calibration can promise. */
 const percent = (share) => `${Math.min(Math.round(100 * share), 99)}%`;
+
+function sceneOf({ buildings, camera }) {
+  const neighbours = buildings.slice(1).map((building) => text("li", nameOf(building)));
+  return [
+    neighbours.length > 0 && [text("h2", "Also in the photo"), text("ol.neighbours", neighbours)],
+    camera && text("p.faint.camera", cameraInWords(camera)),
+  ];
+}
+
+function cameraInWords({ lat, lon, error_m, heading_deg }) {
+  const position = `${lat.toFixed(6)}, ${lon.toFixed(6)}, to within ${Math.ceil(error_m)} m`;
+  const point = COMPASS[Math.round(heading_deg / 45) % COMPASS.length];
+  return `Taken from ${position}, facing ${point} (${Math.round(heading_deg) % 360}°).`;
+}
 
 function cardOf(candidate, rank, onChoose) {
   const { reference } = candidate;

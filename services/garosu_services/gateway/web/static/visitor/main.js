@@ -4,6 +4,7 @@ import { Api, checkSize } from "../common/api.js";
 import { byId, fill, text } from "../common/dom.js";
 import { answerView, problemView, tokenView } from "./answer.js";
 import { positionIn } from "./exif.js";
+import { showOutlines } from "./outlines.js";
 import { canLocate, locate } from "./position.js";
 import { shrink } from "./shrink.js";
 
@@ -18,7 +19,7 @@ async function recognise(file, { nearby = usePosition.checked } = {}) {
   byId("welcome").hidden = true;
   byId("answer").hidden = false;
   show(text("div.card.stack", text("p", "Looking…"), text("progress")));
-  showOutline([]);
+  showOutlines([]);
   try {
     const small = await shrink(file);
     if (ownTurn !== turn) return;
@@ -29,7 +30,7 @@ async function recognise(file, { nearby = usePosition.checked } = {}) {
     const form = { image: small ?? file, explain: true, use_gps: nearby, ...position };
     const answer = await api.call("POST", "/v1/recognize", { form });
     show(answerView(answer, () => recognise(file, { nearby: false })));
-    if (ownTurn === turn) showOutline(answer.outline);
+    if (ownTurn === turn) showOutlines(answer.buildings);
   } catch (error) {
     const retry = () => recognise(file, { nearby });
     const retryWith = (token) => {
@@ -46,12 +47,6 @@ function showPhoto(jpeg) {
   if (jpeg) picture.src = URL.createObjectURL(jpeg);
   byId("photo").hidden = !jpeg;
   scrollTo(0, 0);
-}
-
-function showOutline(corners) {
-  const points = corners.join(" ");
-  byId("outline").setAttribute("points", points);
-  byId("surround").setAttribute("d", points && `M0,0 H1 V1 H0 Z M${points} Z`);
 }
 
 function offer(files) {

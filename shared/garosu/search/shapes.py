@@ -1,0 +1,75 @@
+"""Where one capture saw its buildings, from its descriptors alone: so a verifier can say."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from garosu.arrays import F32
+from garosu.features.descriptor import POINT_UNITS_PER_PX
+from garosu.geo import Position
+from garosu.search.outline import corners_of, homogeneous
+from garosu.search.segment import Segment
+from garosu.search.walls import find_walls
+
+_MASK_SIDE = 128
+# Evenly spread keypoints would reach 1.73 deviations from their mean.
+_BOX_DEVIATIONS = 1.7 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shapes:
+    panorama: Position | None
+    """Where it was taken; None for a photo."""
+    building_ids: list[str]
+    """One for each polygon. Removed buildings are among them."""
+    corner_counts: list[int]
+    corners: F32
+    """(N, 3). Of a panorama's walls: metres east, north and up of it. Of a photo's masks: x, y and 1."""
+
+
+_known: WeakKeyDictionary[Segment, dict[str, Shapes]] = WeakKeyDictionary()
+
+
+def shapes_of(segment: Segment, capture_id: str) -> Shapes:
+    """Worked out when a capture first matches, and kept for as long as its segment."""
+    known = _known.setdefault(segment, {})
+    if capture_id not in known:
+        rows, starts = segment.rows_by_capture[capture_id], segment.starts["point_counts"]
+        has_depth = np.count_nonzero(segment.columns["depths"][starts[rows.start] : starts[rows.stop]])
+        polygons = list((_walls if has_depth else _masks)(segment, rows))
+        known[capture_id] = Shapes(
+            Position(*segment.columns["positions"][rows.start].tolist()) if has_depth else None,
+            [building_id for building_id, _ in polygons],
+            [len(corners) for _, corners in polygons],
+            np.concatenate([np.empty((0, 3), np.float32), *(corners for _, corners in polygons)]),
+        )
+    return known[capture_id]
+
+
+def _walls(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
+    by_building, columns = defaultdict(list), segment.columns
+    for row in rows:
+        by_building[segment.building_ids[row]].append(row)
+    views, starts = columns["views"], segment.starts["point_counts"]
+    for building_id, own in by_building.items():
+        walls = find_walls(
+            np.array(own), views, columns["coverage"], starts, columns["points"], columns["depths"]
+        )
+        yield from ((building_id, wall) for wall in walls)
+
+
+def _masks(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
+    for row in rows:
+        coverage, local = segment.columns["coverage"][row], segment.local(row)
+        if coverage.min() == 255:
+            # With no mask, the building is where the detail is: sky and road have little.
+            means, deviations = cv2.meanStdDev(local.points[:, None])
+            corners = (means[:2, 0] + _BOX_DEVIATIONS * deviations[:2, 0]) / POINT_UNITS_PER_PX
+        else:
+            smooth = cv2.resize(np.unpackbits(coverage, axis=1) * 255, (_MASK_SIDE, _MASK_SIDE))
+            corners = corners_of(smooth > 127)[0] * local.size
+        yield segment.building_ids[row], homogeneous(corners)
