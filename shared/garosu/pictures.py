@@ -69,9 +69,10 @@ def outline_facade(backend: Backend, photo: Picture, candidate: Candidate) -> F3
         return NO_OUTLINE
     building_id, inliers = candidate.building_id, candidate.inliers
     facade = _corners_in_view(backend, Key(building_id, candidate.capture_id, candidate.view))
-    corners = homogeneous(facade) @ photo_from_view(inliers).T if len(facade) else hull_of(inliers)
     sheet = Sheet(photo.shape_at(WORKING_SIDE)[::-1])
-    sheet.claim_one(building_id, corners)
+    sheet.claim_one(building_id, homogeneous(facade) @ photo_from_view(inliers).T)
+    if building_id not in sheet:
+        sheet.claim_one(building_id, hull_of(inliers))
     return sheet.outlines()[building_id][0] if building_id in sheet else NO_OUTLINE
 
 

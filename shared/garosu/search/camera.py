@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from statistics import fmean
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from garosu.geo import Position
 from garosu.search.answer import CameraPose
 from garosu.search.outline import FEWEST_INLIERS
 from garosu.search.pooling import Standing
-from garosu.search.resection import HEADING, LOG_FOCAL, POSITIONS, matches_in_space, resect
+from garosu.search.resection import HEADING, LOG_FOCAL, PITCH, POSITIONS, matches_in_space, resect
 from garosu.search.shapes import Shapes
 from garosu.search.walls import pixels_from_directions
 
@@ -53,9 +54,10 @@ def fit_camera(views: Sequence[Standing], photo_size: tuple[int, int], focal_mm:
     """The first view is of a panorama, and the others count if they agree with it."""
     origin = _panorama_of(views[0])[1]
     used, offsets, matches = [], [], []
-    for view in views:
-        found, position = view.verification, _panorama_of(view)[1]
-        east_m, north_m = map(float, origin.offsets_m(position.lat, position.lon))
+    degrees = [(position.lat, position.lon) for _, position in map(_panorama_of, views)]
+    easts_m, norths_m = origin.offsets_m(*zip(*degrees, strict=True))
+    for view, east_m, north_m in zip(views, easts_m.tolist(), norths_m.tolist(), strict=True):
+        found = view.verification
         own = matches_in_space(found.inliers, found.depths_m, view.key.view, east_m, north_m, *photo_size)
         if len(own) >= FEWEST_INLIERS and math.hypot(east_m, north_m) < _FURTHEST_M:
             used.append(view)
@@ -68,7 +70,7 @@ def fit_camera(views: Sequence[Standing], photo_size: tuple[int, int], focal_mm:
     focal_px = (focal_mm or _USUAL_FOCAL_MM) / _FILM_DIAGONAL_MM * math.hypot(*photo_size)
     starts = np.array([0, *accumulate(map(len, matches))])
     spread = _EXIF_SPREAD if focal_mm else _USUAL_SPREAD
-    camera, information, agrees = resect(np.concatenate(matches), starts, focal_px, spread)
+    camera, variances, agrees = resect(np.concatenate(matches), starts, focal_px, spread)
     if not (agrees[0] and abs(camera[LOG_FOCAL] - math.log(focal_px)) < 3):
         return None
 
@@ -82,7 +84,7 @@ def fit_camera(views: Sequence[Standing], photo_size: tuple[int, int], focal_mm:
         elif view.key.building_id == used[0].key.building_id:
             dissent += view.verification.support
     is_supported = support >= max(_LEAST_SUPPORT, _LEAST_LEAD * dissent)
-    pose = _pose(origin, camera, information, positions[agrees], photo_size[0]) if is_supported else None
+    pose = _pose(origin, camera, variances, positions[agrees, :2], photo_size[0]) if is_supported else None
     return Fit(_photo_from_world(camera, *photo_size), origin, eyes, pose)
 
 
@@ -97,15 +99,17 @@ def _photo_from_world(camera: F64, width: int, height: int) -> F64:
     return lens @ world_from_camera(*np.degrees(camera[:LOG_FOCAL])).T
 
 
-def _pose(origin: Position, camera: F64, information: F64, positions: F64, width: int) -> CameraPose | None:
-    variances = np.abs(np.linalg.inv(information).diagonal()).tolist()
-    scatter = float(positions[:, :2].var(axis=0).sum())
-    deviation_m = math.sqrt(variances[POSITIONS] + variances[POSITIONS + 1] + scatter)
-    error_m = math.hypot(_ERROR_FACTOR * deviation_m, _LEAST_ERROR_M)
-    error_deg = math.hypot(_ERROR_FACTOR * math.degrees(math.sqrt(variances[HEADING])), _LEAST_ERROR_DEG)
+def _pose(origin: Position, camera: F64, variances: F64, places: F64, width: int) -> CameraPose | None:
+    """`places` are (V, 2): east and north, by each view that agrees."""
+    easts_m, norths_m = places.T.tolist()
+    middle = fmean(easts_m), fmean(norths_m)
+    scatter = fmean([math.dist(place, middle) ** 2 for place in zip(easts_m, norths_m, strict=True)])
+    of_heading, of_east, of_north = variances.tolist()
+    error_m = math.hypot(_ERROR_FACTOR * math.sqrt(of_east + of_north + scatter), _LEAST_ERROR_M)
+    error_deg = math.hypot(_ERROR_FACTOR * math.degrees(math.sqrt(of_heading)), _LEAST_ERROR_DEG)
     if not (error_m <= _MOST_ERROR_M and error_deg <= _MOST_ERROR_DEG):
         return None
-    position = origin.moved(*positions[:, :2].mean(axis=0))
-    heading_deg, pitch_deg = np.degrees(camera[:2]).tolist()
+    position = origin.moved(*middle)
+    heading_deg, pitch_deg = math.degrees(camera[HEADING]), math.degrees(camera[PITCH])
     fov_deg = 2 * math.degrees(math.atan(width / 2 / math.exp(camera[LOG_FOCAL])))
     return CameraPose(position.lat, position.lon, heading_deg % 360, pitch_deg, fov_deg, error_m, error_deg)

@@ -94,7 +94,7 @@ def _agree_with(table: F32, m: int, inliers: Bools) -> np.float32:
 def _refit(table: F32, inliers: Bools, plane: F64) -> bool:
     """Fits and reselects under a shrinking tolerance. False if no facade could look like the result."""
     for rounds_left in range(_REFITS - 1, -1, -1):
-        scale = _fit(table, inliers, plane)
+        scale = fit_plane(table, inliers, plane)
         if scale == 0:
             return False
         limit = np.float32((_INLIER_PX * (1 + 0.7 * rounds_left)) ** 2 * scale)
@@ -125,7 +125,7 @@ def _refit(table: F32, inliers: Bools, plane: F64) -> bool:
 
 
 @kernel
-def _fit(table: F32, inliers: Bools, plane: F64) -> float:
+def fit_plane(table: F32, inliers: Bools, plane: F64) -> float:
     """Writes a weighted least-squares homography, with depth 1 at the inliers' centre.
 
     Returns its scale there, or 0 if it mirrors or squeezes too much.

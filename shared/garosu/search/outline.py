@@ -7,6 +7,7 @@ import numpy as np
 
 from garosu.arrays import F32, F64, I32, I64, Bools
 from garosu.kernels import kernel
+from garosu.search.geometry import LOG_SCALE, QX, QY, RX, RY, SCALE, WEIGHT, fit_plane
 
 FEWEST_INLIERS = 6
 """Fewer say nothing of where a building is."""
@@ -17,10 +18,6 @@ _CELL_PX = 2.5
 _SMOOTHING_CELLS = 1.5
 _FRACTION_BITS = 4
 _MOST_BUILDINGS = 255
-# The fit works in hundreds of pixels. These hold a few close inliers to a scale and shift, and no sliver.
-_FIT_UNIT_PX = 100.0
-_PRIOR_WEIGHTS = np.diag([0.03, 0.03, 0, 0.03, 0.03, 0, 2, 2])
-_PRIOR_PULL = _PRIOR_WEIGHTS @ [1, 0, 0, 0, 1, 0, 0, 0]
 
 
 class Sheet:
@@ -84,22 +81,28 @@ def hull_of(inliers: F32) -> F64:
     return homogeneous(cv2.convexHull(np.ascontiguousarray(inliers[:, :2]))[:, 0]).astype(float)
 
 
+@kernel
 def photo_from_view(inliers: F32) -> F64:
-    """(3, 3): the homography of (M, 4) inliers, with a depth of 1 at their centre."""
-    centre = inliers.mean(axis=0, dtype=float)
-    offsets = inliers - centre
-    squares = np.einsum("ij,ij->j", offsets, offsets) + 1
-    unit_px = _FIT_UNIT_PX * np.sqrt(squares[:2].sum() / squares[2:].sum())
-    targets, sources = offsets.T[:2] / unit_px, offsets[:, 2:] / _FIT_UNIT_PX
-    terms = np.zeros((2, len(inliers), 8))
-    terms[0, :, :2] = terms[1, :, 3:5] = sources
-    terms[0, :, 2] = terms[1, :, 5] = 1
-    terms[:, :, 6:] = -targets[:, :, None] * sources
-    rows = terms.reshape(-1, 8)
-    fitted = np.linalg.solve(rows.T @ rows + _PRIOR_WEIGHTS, targets.ravel() @ rows + _PRIOR_PULL)
-    to_photo = np.array([[unit_px, 0, centre[0]], [0, unit_px, centre[1]], [0, 0, 1]])
-    from_view = np.array([[1, 0, -centre[2]], [0, 1, -centre[3]], [0, 0, _FIT_UNIT_PX]]) / _FIT_UNIT_PX
-    return to_photo @ np.append(fitted, 1).reshape(3, 3) @ from_view
+    """(3, 3): the homography of (M, 4) inliers; all zero, which shows nothing, if they bear none out.
+
+    The fit holds a few close inliers to a scale and shift, so they give no sliver.
+    """
+    table, squares = np.empty((WEIGHT + 1, len(inliers)), np.float32), np.ones(2)
+    for m in range(len(inliers)):
+        for column in range(4):
+            squares[column // 2] += (inliers[m, column] - inliers[m - 1, column]) ** 2
+    scale = np.sqrt(squares[0] / squares[1])
+    for m in range(len(inliers)):
+        table[QX, m], table[QY, m], table[RX, m], table[RY, m] = (
+            inliers[m, 2],
+            inliers[m, 3],
+            inliers[m, 0],
+            inliers[m, 1],
+        )
+        table[SCALE, m], table[LOG_SCALE, m], table[WEIGHT, m] = scale, np.log(scale), 1
+    plane = np.zeros((3, 3))
+    fit_plane(table, np.ones(len(inliers), np.bool_), plane)
+    return plane
 
 
 @kernel

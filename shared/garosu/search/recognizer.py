@@ -1,7 +1,7 @@
 """From where the cascade stops to the answer that a user gets."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from garosu.captures.images import Picture
@@ -24,9 +24,13 @@ class Recognizer(Cascade):
         verdict = settle(self.verdicts(photo, options), options)
         if verdict is None:
             return Answer(None, 0.0, (), "geometry", None, {})
+        listed = verdict.standings[: options.top]
+        facts = {standing.key.building_id: self.facts(standing.key.building_id) for standing in listed}
         timings_ms, start = verdict.timings_ms, time.perf_counter()
         named = verdict.standings[0].key.building_id if verdict.confidence >= options.min_confidence else None
-        buildings, camera = self._scene(named, verdict, photo, options) if named is not None else ((), None)
+        buildings, camera = (
+            self._scene(named, verdict, photo, options, facts) if named is not None else ((), None)
+        )
         if buildings:
             timings_ms = timings_ms | {"scene": 1e3 * (time.perf_counter() - start)}
         outlines = {building.building_id: building.outline for building in buildings}
@@ -37,10 +41,10 @@ class Recognizer(Cascade):
                 s.key.capture_id,
                 s.key.view,
                 s.verification.inliers,
-                self.facts(s.key.building_id),
+                facts[s.key.building_id],
                 outlines.get(s.key.building_id),
             )
-            for s in verdict.standings[: options.top]
+            for s in listed
         )
         return Answer(
             named,
@@ -55,7 +59,12 @@ class Recognizer(Cascade):
         )
 
     def _scene(
-        self, named: str, verdict: Verdict, photo: Picture, options: QueryOptions
+        self,
+        named: str,
+        verdict: Verdict,
+        photo: Picture,
+        options: QueryOptions,
+        facts: Mapping[str, dict[str, str]],
     ) -> tuple[tuple[BuildingInPhoto, ...], CameraPose | None]:
         """Removed buildings claim their pixels, so that no look-alike does, and are never listed."""
         inquiry = verdict.inquiry
@@ -64,9 +73,9 @@ class Recognizer(Cascade):
             inquiry.verify_more(_THOROUGH_VIEWS)
         scene = read_scene(named, inquiry.ranked_views(CHANCE_SCORE), photo, inquiry.photo_size)
         buildings = tuple(
-            BuildingInPhoto(building_id, outline, share, self.facts(building_id))
-            for building_id, (outline, share) in scene.outlines.items()
-            if building_id == named or self.retriever.views_of(building_id)
+            BuildingInPhoto(id_, outline, share, facts[id_] if id_ in facts else self.facts(id_))
+            for id_, (outline, share) in scene.outlines.items()
+            if id_ in facts or self.retriever.views_of(id_)
         )
         return buildings, scene.camera
 

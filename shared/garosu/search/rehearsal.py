@@ -18,6 +18,7 @@ from garosu.features.descriptor import (
 from garosu.features.paper.tables import PaperTables
 from garosu.geo import Position
 from garosu.profiles import Profile
+from garosu.search.outline import photo_from_view
 from garosu.search.pooling import Standing
 from garosu.search.scene import read_scene
 from garosu.search.segment import Codes, Key, Row, segment_in_memory
@@ -60,4 +61,5 @@ def rehearse_scene() -> None:
     inliers = np.tile(np.random.default_rng(0).random((_KEYPOINTS, 2), np.float32) * 640, 2)
     shapes = Shapes(_ANYWHERE, [""], [4], np.ones((4, 3), np.float32))
     found = Verification(_KEYPOINTS, inliers, _KEYPOINTS, shapes, np.full(_KEYPOINTS, 10, np.float32))
+    photo_from_view(inliers)
     read_scene("", [Standing(Key("", "", 0), found, 0, 0)], noise_photo(), (640, 640))

@@ -52,7 +52,7 @@ def matches_in_space(
 
 @kernel
 def resect(matches: F64, starts: I64, focal_px: float, focal_spread: float) -> tuple[F64, F64, Bools]:
-    """The parameters, their information matrix, and which views agree with them.
+    """The parameters, their `_variances`, and which views agree with them.
 
     The first view's panorama is the origin. `focal_spread` is that of the logarithm of `focal_px`.
     """
@@ -83,7 +83,19 @@ def resect(matches: F64, starts: I64, focal_px: float, focal_spread: float) -> t
             if agrees[view] and not (fitting[view] >= _LEAST_FITTING and apart_m < _AGREEING_M):
                 agrees[view] = is_settled = False
         if is_settled or not agrees[0]:
-            return camera, system[:, :-1], agrees
+            return camera, _variances(system), agrees
+
+
+@kernel
+def _variances(system: F64) -> F64:
+    """Of the heading, and of the first view's east and north: from the diagonal of the inverse."""
+    variances = np.empty(3)
+    for n, wanted in enumerate((HEADING, POSITIONS, POSITIONS + 1)):
+        unit = system.copy()
+        for i in range(len(unit)):
+            unit[i, -1] = i == wanted
+        variances[n] = abs(solve(unit)[wanted])
+    return variances
 
 
 @kernel

@@ -8,16 +8,16 @@ from weakref import WeakKeyDictionary
 import cv2
 import numpy as np
 
-from garosu.arrays import F32
-from garosu.features.descriptor import POINT_UNITS_PER_PX
+from garosu.arrays import F32, U16
+from garosu.features.descriptor import COVERAGE_SIDE, POINT_UNITS_PER_PX
 from garosu.geo import Position
 from garosu.search.outline import corners_of, homogeneous
 from garosu.search.segment import Segment
 from garosu.search.walls import find_walls
 
 _MASK_SIDE = 128
-# Evenly spread keypoints would reach 1.73 deviations from their mean.
-_BOX_DEVIATIONS = 1.7 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+_NO_MASK = b"\xff" * (COVERAGE_SIDE**2 // 8)
+_BOX_DEVIATIONS = (-2.0, 2.0)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,13 +63,22 @@ def _walls(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
 
 
 def _masks(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
+    columns, starts = segment.columns, segment.starts["point_counts"]
     for row in rows:
-        coverage, local = segment.columns["coverage"][row], segment.local(row)
-        if coverage.min() == 255:
-            # With no mask, the building is where the detail is: sky and road have little.
-            means, deviations = cv2.meanStdDev(local.points[:, None])
-            corners = (means[:2, 0] + _BOX_DEVIATIONS * deviations[:2, 0]) / POINT_UNITS_PER_PX
+        coverage, size = columns["coverage"][row], columns["sizes"][row].tolist()
+        if coverage.tobytes() == _NO_MASK:
+            corners = _box_of_detail(columns["points"][starts[row] : starts[row + 1]], *size)
         else:
             smooth = cv2.resize(np.unpackbits(coverage, axis=1) * 255, (_MASK_SIDE, _MASK_SIDE))
-            corners = corners_of(smooth > 127)[0] * local.size
-        yield segment.building_ids[row], homogeneous(corners)
+            corners = homogeneous(corners_of(smooth > 127)[0] * size)
+        yield segment.building_ids[row], corners
+
+
+def _box_of_detail(points: U16, width: int, height: int) -> F32:
+    """With no mask, the building is taken to be where the keypoints are: sky and road have few."""
+    means, deviations = (np.ravel(values).tolist() for values in cv2.meanStdDev(points[:, None]))
+    (left, right), (top, bottom) = (
+        [min(max((mean + way * deviation) / POINT_UNITS_PER_PX, 0), side) for way in _BOX_DEVIATIONS]
+        for mean, deviation, side in zip(means, deviations, (width, height), strict=False)
+    )
+    return np.array([[left, top, 1], [right, top, 1], [right, bottom, 1], [left, bottom, 1]], np.float32)
