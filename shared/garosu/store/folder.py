@@ -6,7 +6,8 @@ import re
 import shutil
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ _Result = TypeVar("_Result")
 _POINTER = "garosu.json"
 _LOCK = ".lock"
 _WRITING = ".writing"
+_SYNCS_AT_ONCE = 16
 _INDEX_NAME = re.compile(r"index-[0-9a-f-]+")
 
 
@@ -162,11 +164,14 @@ class Folder:
                 index.loose_files.clear()
                 marker.unlink()
 
-    def keep_file(self, index: Index, content: bytes) -> None:
-        """Within `writing`, or a sweep could take it before its capture is recorded."""
-        index.loose_files.add(digest := digest_of(content))
-        if not self._file(digest).exists():
-            write_whole(self._file(digest), content)
+    def keep_files(self, index: Index, contents: Iterable[bytes]) -> None:
+        """Within `writing`, or a sweep could take them before their captures are recorded."""
+        by_digest = {digest_of(content): content for content in contents}
+        index.loose_files.update(by_digest)
+        new = {path: content for d, content in by_digest.items() if not (path := self._file(d)).exists()}
+        # The time goes on waiting for the disk, which serves many syncs as one.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(pool.map(write_whole, new, new.values()))
 
     def files_of(self, record: CaptureRecord) -> tuple[bytes, bytes | None]:
         image = record.referenced_image() or self.read_file(record.image)

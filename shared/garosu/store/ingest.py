@@ -74,7 +74,7 @@ def add_captures(
 def commit(folder: Folder, index: Index, batch: Sequence[Extracted], renew: bool = False) -> list[Outcome]:
     if not batch:
         return []
-    outcomes = []
+    outcomes, files = [], []
     pending: dict[str, CapturePut] = {}
     with folder.writing(index):
         for item in batch:
@@ -86,8 +86,8 @@ def commit(folder: Folder, index: Index, batch: Sequence[Extracted], renew: bool
             outcomes.append(outcome)
             if is_taken:
                 pending[item.command.id] = item.command.put
-                for content in item.source.files:
-                    folder.keep_file(index, content)
+                files += item.source.files
+        folder.keep_files(index, files)
         index.record(list(pending.values()))
     return outcomes
 
