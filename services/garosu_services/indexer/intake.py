@@ -98,7 +98,7 @@ class Intake:
         message, catalogue = stored.sequence, self._catalogue
         problem = None
         try:
-            ticket = _ticket_of(stored, stored.subject.removeprefix(self.stream.prefix))
+            ticket = ticket_of(stored, stored.subject.removeprefix(self.stream.prefix))
         except InputError as error:
             ticket, problem = (
                 Ticket("remove" if stored.subject.endswith(tickets.REMOVE) else "add", error.source),
@@ -181,7 +181,7 @@ class Intake:
         return {file.name for opened in self.open.values() for file in opened.ticket.files}
 
 
-def _ticket_of(stored: Stored, topic: str) -> Ticket:
+def ticket_of(stored: Stored, topic: str) -> Ticket:
     request_id, source = f"job-{stored.sequence}", f"job {stored.sequence}"
     try:
         if topic == tickets.ADD:
