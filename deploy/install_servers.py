@@ -29,6 +29,7 @@ class Server:
     suite: str | None = None  # the first Debian release whose package is new enough, if not all are
     package: str | None = None  # Debian's, if its name is another
     asks_version: str = "--version"
+    conda_package: str | None = None  # conda-forge's, for a system that has none
 
     @property
     def programs(self) -> tuple[str, ...]:
@@ -44,10 +45,17 @@ SERVERS = {
         Server("redis-server", (6, 2), "https://redis.io/downloads", split_packages=("redis-tools",)),
         Server("prometheus", (2, 0), "https://prometheus.io/download", ("promtool",), ("promtool",)),
         Server("chromium", (100, 0), "https://www.chromium.org/getting-involved/download-chromium"),
-        Server("docker-compose", (2, 0), "https://docs.docker.com/compose/install", suite="trixie"),
+        Server(
+            "docker-compose",
+            (2, 0),
+            "https://docs.docker.com/compose/install",
+            suite="trixie",
+            conda_package="docker-compose",
+        ),
         Server("redis-cli", (6, 2), "https://redis.io/downloads", package="redis-tools"),
         # Debian's build does not know its own version.
         Server("kustomize", (), "https://kustomize.io", suite="trixie", asks_version="version"),
+        Server("minio", (), "https://github.com/minio/minio", conda_package="minio-server"),
     )
 }
 
@@ -185,10 +193,11 @@ def install(server: Server, into: Path, work: Path) -> None:
     try:
         install_from_system(server, into, work)
     except InstallError:
-        if server.name != "docker-compose" or not shutil.which("micromamba"):
+        if not server.conda_package or not shutil.which("micromamba"):
             raise
         tree = work / f"{server.name}.conda"
-        run("micromamba", "create", "-y", "-p", tree, "--override-channels", "-c", "conda-forge", server.name)
+        channel = "--override-channels", "-c", "conda-forge"
+        run("micromamba", "create", "-y", "-p", tree, *channel, server.conda_package)
         publish(server, tree, into)
     if not is_installed(server, into):
         raise InstallError("what was installed is too old, or does not run")
