@@ -12,7 +12,8 @@ up: servers
 
 test: lint servers
 	$(BIN)/python deploy/install_servers.py prometheus docker-compose kustomize redis-cli chromium
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	-$(BIN)/python deploy/install_servers.py minio  # Debian has none. Without it, the test of S3 skips.
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 chaos: servers
 	$(BIN)/python tests/chaos.py

@@ -11,6 +11,13 @@ import garosu
 from garosu.features.model_files import graph_path
 from garosu_services.cli import app
 
+LONG_FILES = ("test_installation.py", "test_pages.py", "test_schema.py")
+
+
+def pytest_collection_modifyitems(items):
+    """A long file that starts last leaves the other workers idle at the end."""
+    items.sort(key=lambda item: item.path.name not in LONG_FILES)
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -33,41 +33,52 @@ def add_and_query(command, folder, **options):
     return run(command, "query", "--db", "db", "--json", "photo.jpg", cwd=folder, **options)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installation_outside_the_checkout_recognises_a_photo(tmp_path, source):
-    if source == "wheel":
-        run(BIN / "uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
-        (package,) = tmp_path.glob("*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("this is not a git checkout")
-    run(BIN / "uv", "venv", "--python", sys.executable, tmp_path / "env")
-    lock = ROOT / "requirements.lock"
-    run(
-        BIN / "uv",
-        "pip",
-        "install",
-        "--python",
-        tmp_path / "env",
-        "--constraint",
-        lock,
-        package,
-        cwd=tmp_path,
-    )
+class Elsewhere:
+    """One environment outside the checkout, so that dependencies are installed and kernels compiled once."""
 
-    first = add_and_query(tmp_path / "env/bin/garosu", tmp_path)
-    assert json.loads(first.stdout)["building_id"] == "b1"
+    def __init__(self, folder):
+        self._folder = folder
+        run(BIN / "uv", "venv", "--python", sys.executable, folder / "env")
+
+    def install(self, package):
+        options = (
+            "--python",
+            "env",
+            "--constraint",
+            ROOT / "requirements.lock",
+            "--reinstall-package",
+            "garosu",
+        )
+        run(BIN / "uv", "pip", "install", *options, package, cwd=self._folder)
+
+    def add_and_query(self, folder):
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+        plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(self._folder / "kernels")}
+        return add_and_query(self._folder / "env/bin/garosu", folder, env=variables | plain)
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    return Elsewhere(tmp_path_factory.mktemp("elsewhere"))
+
+
+def test_a_wheel_on_a_processor_with_no_extensions_compiles_once_and_answers_alike(elsewhere, tmp_path):
+    run(BIN / "uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    elsewhere.install(*tmp_path.glob("*.whl"))
+    first = elsewhere.add_and_query(tmp_path / "generic")
     assert "Compiling" in first.stderr
-    assert "Compiling" not in add_and_query(tmp_path / "env/bin/garosu", tmp_path).stderr
+    assert "Compiling" not in elsewhere.add_and_query(tmp_path / "generic").stderr
 
-
-def test_kernels_for_a_processor_with_no_extensions_give_the_same_answer(tmp_path):
-    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    generic = json.loads(add_and_query(BIN / "garosu", tmp_path / "generic", env=plain).stdout)
+    generic = json.loads(first.stdout)
     native = json.loads(add_and_query(BIN / "garosu", tmp_path / "native").stdout)
     assert generic["building_id"] == native["building_id"] == "b1"
     assert generic["candidates"][0]["score"] == pytest.approx(native["candidates"][0]["score"], abs=0.05)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_an_installation_from_git_recognises_a_photo(elsewhere, tmp_path):
+    elsewhere.install(f"git+{ROOT.as_uri()}")
+    assert json.loads(elsewhere.add_and_query(tmp_path).stdout)["building_id"] == "b1"
 
 
 def named_by_page(command, folder, photo):
