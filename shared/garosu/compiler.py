@@ -19,6 +19,10 @@ def jit(function: Callable[..., Any]) -> Any:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(function)
 
 
+def inline(function: Callable[..., Any]) -> Any:
+    return numba.njit(inline="always", fastmath=True, error_model="numpy")(function)
+
+
 def type_of(function: object) -> Any:
     context: Any = cpu_target.typing_context
     context.refresh()  # an intrinsic may have been made since this compilation began

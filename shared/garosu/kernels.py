@@ -22,6 +22,9 @@ class _Deferred:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._made(*arguments, **named)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._made, name)
+
     @cached_property
     def _made(self) -> Any:
         return self._make()
@@ -42,6 +45,11 @@ def kernel(function: _Function) -> _Function:
     ]
     function.__qualname__ += f"_{zlib.crc32(repr(constants).encode()):08x}"
     return cast(_Function, _Deferred(lambda: import_module(_COMPILER).jit(function)))
+
+
+def inlined(function: _Function) -> _Function:
+    """A part of a kernel that is copied into it, so that the loop round it can still vectorise."""
+    return cast(_Function, _Deferred(lambda: import_module(_COMPILER).inline(function)))
 
 
 def intrinsic_in(module: str, name: str) -> Any:

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from garosu.arrays import F32, Bools
-from garosu.kernels import kernel
+from garosu.kernels import inlined, kernel
 
 _OUTSIDE = -8.0
 
@@ -152,7 +151,7 @@ def _project(rays: F32, rotation: F32, frame: F32, x: F32, y: F32) -> None:
         y[i] = min(max(v * height - half, zero), height - one) if inside else np.float32(_OUTSIDE)
 
 
-@njit(inline="always", fastmath=True, error_model="numpy")
+@inlined
 def _turns(sine: np.float32, cosine: np.float32) -> np.float32:
     """atan2 in turns, to 0.001 degrees, by Abramowitz and Stegun 4.4.47: libm's does not vectorise."""
     f = np.float32
