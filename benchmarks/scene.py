@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import repeat
 from unittest import mock
 
 import amsterdam
@@ -14,12 +15,14 @@ import cv2
 import harness
 import numpy as np
 from PIL import ExifTags, Image
+from replication import districts
 
 import garosu
 from garosu.captures.gather import read_queries
+from garosu.captures.images import open_picture
 from garosu.captures.sphere import Pinhole, rotate
 from garosu.search import recognizer, verification
-from garosu.synthetic.district import DistrictOptions, write_district
+from garosu.synthetic.district import DistrictOptions
 from garosu.synthetic.faces import NOBODY, FaceCaster
 from garosu.synthetic.layout import plan_layout
 from garosu.synthetic.scenery import Scenery
@@ -28,11 +31,17 @@ from garosu.synthetic.shots import plan_queries
 GRID = 160
 # A neighbour should be listed if it fills this much of the photo, and must not be if it fills this little.
 WANTED_SHARE, ABSENT_SHARE = 0.05, 0.005
-HARD = DistrictOptions(
-    seed=3, panoramas=150, queries=171, steepness_deg=80, least_steepness_deg=40, zoom=3, occluders=5
-)
 POSE_COLUMNS = ("photos", "named", "given a pose", "m: median / p95 / worst", "degrees", "within `error_m`")
 BUILDING_COLUMNS = ("neighbours listed", "precision", "recall", "overlap: named, median / p5", "neighbours")
+PHOTO_COLUMNS = (
+    "",
+    "neighbours listed",
+    "ms added",
+    "collages",
+    "named",
+    "right / wrong neighbours",
+    "thorough",
+)
 
 
 @dataclass
@@ -135,9 +144,10 @@ def processor_time_of(*functions):
     for owner, name in functions:
 
         def timed(*arguments, function=getattr(owner, name)):  # noqa: B008
-            start = time.thread_time()
+            # From the total before the call, so that a call within another counts once.
+            before_ms, start = spent_ms[-1], time.thread_time()
             result = function(*arguments)
-            spent_ms[-1] += 1e3 * (time.thread_time() - start)
+            spent_ms[-1] = before_ms + 1e3 * (time.thread_time() - start)
             return result
 
         patches.append(mock.patch.object(owner, name, timed))
@@ -151,7 +161,7 @@ def ask(path, photos, positions, **options):
     """The answers of a database that has just been opened, and the time that both features added to each."""
     answers, added = [], ((recognizer.Recognizer, "_scene"), (verification, "_with_shapes"))
     with garosu.open(path) as database, processor_time_of(*added) as spent_ms, harness.one_core():
-        for photo, position in zip(photos, positions, strict=True):
+        for photo, position in zip(photos, positions, strict=False):
             spent_ms.append(0.0)
             answers.append(database.recognize(photo, position=position, **options))
     return answers, figures(spent_ms, 50, 95)
@@ -172,8 +182,12 @@ def synthetic(name, folder):
     return poses, [(name, how, *building_row(answers, truths), ms) for how, (answers, ms) in searches.items()]
 
 
+def jpeg(rgb):
+    return cv2.imencode(".jpg", rgb[..., ::-1])[1].tobytes()
+
+
 def real_view(panorama, camera, yaw_deg, pitch_deg):
-    photo = cv2.imencode(".jpg", panorama.placed.rgb(camera, yaw_deg, pitch_deg)[..., ::-1])[1].tobytes()
+    photo = jpeg(panorama.placed.rgb(camera, yaw_deg, pitch_deg))
     masks = {
         id_: cv2.resize(mask.view(np.uint8), (GRID, GRID), interpolation=cv2.INTER_NEAREST_EXACT) > 0
         for id_, mask in panorama.placed.masks(camera, yaw_deg, pitch_deg).items()
@@ -209,21 +223,37 @@ def real_panoramas():
     )
 
 
+def collage(subject, neighbour):
+    """The middle of one photo, pasted beside another and half as wide."""
+    main, other = (open_picture(query.image).rgb(960) for query in (subject, neighbour))
+    height, width = main.shape[:2]
+    other = cv2.resize(other, (max(other.shape[1] * height // other.shape[0], width // 2), height))
+    left = (other.shape[1] - width // 2) // 2
+    return jpeg(np.hstack([other[:, left : left + width // 2], main]))
+
+
 def real_photos(name):
-    """Their neighbours are not labelled, but a distractor is from elsewhere, and so is wrong."""
+    """Their neighbours are not labelled, so known ones are pasted in."""
     harness.real_set("fast", name).close()
-    queries = read_queries(harness.data() / "buildings" / name / "queries.csv")
-    own = {c.building_id for c in garosu.gather([harness.data() / "buildings" / name / "references.csv"])}
-    photos = [query.image for query in queries]
-    answers, ms = ask(harness.database_path("fast", name), photos, [None] * len(photos), use_gps=False)
-    shares = [answer.buildings[0].share for answer in answers if answer.buildings]
-    others = [building.building_id for answer in answers for building in answer.buildings[1:]]
-    return name, len(shares), figures(shares, 50, 5), len(others), sum(id_ not in own for id_ in others), ms
+    path = harness.database_path("fast", name)
+    queries = [q for q in read_queries(harness.data() / "buildings" / name / "queries.csv") if q.building_id]
+    answers, ms = ask(path, [query.image for query in queries], repeat(None), use_gps=False)
+    row = [name, sum(len(answer.buildings[1:]) for answer in answers), ms]
+    pairs = [
+        (a, b) for a, b in zip(queries[::2], queries[::-2], strict=False) if a.building_id != b.building_id
+    ]
+    collages = [collage(*pair) for pair in pairs]
+    for thorough in (False, True):
+        answers, _ = ask(path, collages, repeat(None), use_gps=False, thorough=thorough)
+        each = zip(answers, pairs, strict=True)
+        right = [b.building_id in [q.building_id for q in pair] for a, pair in each for b in a.buildings[1:]]
+        row.append(f"{sum(right)} / {len(right) - sum(right)}")
+    return *row[:3], len(pairs), sum(bool(answer.buildings) for answer in answers), *row[3:]
 
 
 def main():
     harness.print_machine()
-    write_district(hard := harness.WORK / "paper-small", HARD)
+    hard = districts.folder_of(districts.SMALL)
     results = (
         synthetic("synthetic", harness.district(1)),
         synthetic("synthetic, hard", hard),
@@ -232,8 +262,9 @@ def main():
     poses, buildings = ([row for rows in each for row in rows] for each in zip(*results, strict=True))
     harness.print_table("The camera", ("", "focal length", *POSE_COLUMNS), poses)
     harness.print_table("Buildings", ("", "search", *BUILDING_COLUMNS, "ms added: median / p95"), buildings)
-    columns = "", "named", "share: median / p5", "neighbours listed", "distractors", "ms added: median / p95"
-    harness.print_table("Real photos as references", columns, [real_photos(name) for name in harness.SETS])
+    harness.print_table(
+        "Real photos as references", PHOTO_COLUMNS, [real_photos(name) for name in harness.SETS]
+    )
 
 
 if __name__ == "__main__":

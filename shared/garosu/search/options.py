@@ -21,7 +21,7 @@ class QueryOptions:
     min_confidence: float = 0.65
     """Below it the answer is "unknown". The default asks for odds of about two to one."""
     thorough: bool = False
-    """Looks for the named building's neighbours in many more views, which takes some milliseconds."""
+    """Looks for the named building's neighbours in many more views. That can triple a query's time."""
 
     def __post_init__(self) -> None:
         if not 0 < self.radius_m <= 100_000:

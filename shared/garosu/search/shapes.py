@@ -1,5 +1,6 @@
 """Where one capture saw its buildings, from its descriptors alone: so a verifier can say."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from garosu.features.descriptor import COVERAGE_SIDE, POINT_UNITS_PER_PX
 from garosu.geo import Position
 from garosu.search.outline import corners_of, homogeneous
 from garosu.search.segment import Segment
-from garosu.search.walls import find_walls
+from garosu.search.walls import WORLD_FROM_VIEW, find_walls
 
 _MASK_SIDE = 128
 _NO_MASK = b"\xff" * (COVERAGE_SIDE**2 // 8)
@@ -38,16 +39,26 @@ def shapes_of(segment: Segment, capture_id: str) -> Shapes:
     """Worked out when a capture first matches, and kept for as long as its segment."""
     known = _known.setdefault(segment, {})
     if capture_id not in known:
-        rows, starts = segment.rows_by_capture[capture_id], segment.starts["point_counts"]
-        has_depth = np.count_nonzero(segment.columns["depths"][starts[rows.start] : starts[rows.stop]])
-        polygons = list((_walls if has_depth else _masks)(segment, rows))
+        rows = segment.rows_by_capture[capture_id]
+        panorama = _panorama(segment, rows)
+        polygons = list((_walls if panorama else _masks)(segment, rows))
         known[capture_id] = Shapes(
-            Position(*segment.columns["positions"][rows.start].tolist()) if has_depth else None,
+            panorama,
             [building_id for building_id, _ in polygons],
             [len(corners) for _, corners in polygons],
             np.concatenate([np.empty((0, 3), np.float32), *(corners for _, corners in polygons)]),
         )
     return known[capture_id]
+
+
+def _panorama(segment: Segment, rows: range) -> Position | None:
+    """Only a panorama has depths. An archive may hold anything, though, and the kernels check no bounds."""
+    columns, starts = segment.columns, segment.starts["point_counts"]
+    if not np.count_nonzero(columns["depths"][starts[rows.start] : starts[rows.stop]]):
+        return None
+    lat, lon = columns["positions"][rows.start].tolist()
+    has_usual_views = max(columns["views"][rows.start : rows.stop].tolist()) < len(WORLD_FROM_VIEW)
+    return Position(lat, lon) if has_usual_views and not math.isnan(lat) else None
 
 
 def _walls(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
