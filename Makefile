@@ -50,6 +50,7 @@ bench: servers
 	$(BIN)/python benchmarks/calibrate.py
 	$(BIN)/python benchmarks/amsterdam.py
 	$(BIN)/python benchmarks/scene.py
+	$(BIN)/python benchmarks/alignment.py
 	$(BIN)/python benchmarks/panoramas.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/services.py

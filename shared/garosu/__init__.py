@@ -1,6 +1,6 @@
 """Photograph a building, and Garosu tells you which one it is."""
 
-from garosu.captures.capture import Capture, Pose
+from garosu.captures.capture import Alignment, Capture, Pose
 from garosu.captures.gather import GatherOptions, gather
 from garosu.database import Database
 from garosu.errors import (
@@ -22,6 +22,7 @@ from garosu.store.selection import Selection
 
 __all__ = [
     "AccessError",
+    "Alignment",
     "Answer",
     "BuildingInPhoto",
     "CameraPose",

@@ -119,7 +119,7 @@ class Database:
         return self._backend.edit(edits.RemoveCaptures(names, None, dry_run))
 
     def pose_of(self, panorama: str | Capture) -> Pose:
-        """Of a stored panorama, corrections included; or of a file not yet added, as `add` would read it."""
+        """Of a stored panorama, as its views were cut; or of a file not yet added, as `add` would read it."""
         if isinstance(panorama, str):
             return self.capture(panorama).record.panorama_pose(panorama)
         return pictures.panorama_source(self._backend, panorama).record.panorama_pose(panorama.label)

@@ -67,6 +67,25 @@ def test_pose_corrects_a_heading_for_good(cli, street):
     assert "finite" in cli("pose", "p.jpg", "--turn", "inf", status=1).err
 
 
+def test_alignment_is_reported_and_yields_to_a_pose_set_by_hand(cli, files):
+    cli("site", "import", "street.geojson", "--profile", "fast")
+    Path("drive.csv").write_text(
+        f"image,id,lat,lon,heading\np.jpg,p,{HERE.lat},{HERE.lon},6\np.jpg,q,{HERE.lat},{HERE.lon},90\n"
+    )
+    result = cli("add", "drive.csv")
+    assert "Poses: 1 aligned, 1 do not fit" in result.out
+    assert "does not fit the site: p.jpg" in result.err
+    assert "aligned -" in cli("list").out
+    assert "Aligned with the site: -" in cli("preview", "p", "--width", 256).out
+    assert "Set by hand" in cli("pose", "p", "--heading", 5).out
+    listed = cli("list", "--json").lines[0]
+    assert (listed["pose"]["heading_deg"], listed["given_pose"]["heading_deg"], listed["alignment"]) == (
+        5,
+        6,
+        None,
+    )
+
+
 def test_preview_tries_a_pose_and_stores_nothing(cli, street):
     assert "heading 185.00" in cli("preview", "p.jpg", "--turn", 5, "--width", 512).out
     with Image.open("preview.png") as preview:

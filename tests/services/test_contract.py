@@ -131,6 +131,17 @@ def test_images_kept_by_reference_are_read_from_the_root_and_only_from_it(
     assert named(garosu.open("copy"), 0) == "hall"
 
 
+def test_a_pose_is_aligned_unless_the_user_says_otherwise(db):
+    db.import_site(street.site())
+    turned = street.panorama(heading_deg=6.0)
+    record = db.add(turned)[0].info.record
+    assert (record.alignment.status, record.pose.heading_deg) == ("aligned", 6)
+    assert record.alignment.turn_deg == pytest.approx(-6, abs=0.5)
+    assert db.pose_of("p") == record.alignment.pose
+    assert statuses(db.add(replace(turned, align=False))) == ["replaced"]
+    assert db.pose_of("p").heading_deg == 6
+
+
 def test_panoramas_follow_the_site_and_their_poses(db):
     (outcome,) = db.add(street.panorama(heading_deg=180.0))
     assert outcome.info.views_kept == 0

@@ -56,8 +56,8 @@ def test_a_corrected_pose_holds_until_the_table_gives_another(db):
     assert statuses(db.add(backwards)) == ["unchanged"]
     assert statuses(db.add(replace(backwards, collection="drive"))) == ["replaced"]
     assert named(db, FRONT) == "front"
-    db.add(panorama(heading_deg=2.0))
-    assert db.pose_of("p").heading_deg == 2
+    db.add(panorama(heading_deg=0.5))
+    assert db.pose_of("p").heading_deg == 0.5
 
 
 def test_a_preview_tints_where_the_pose_puts_the_buildings(db):

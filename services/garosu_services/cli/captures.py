@@ -16,7 +16,7 @@ from garosu.captures.dates import parse_date
 from garosu.captures.watching import Watcher
 from garosu.store.events import CaptureInfo
 from garosu.store.jobs import Outcome
-from garosu_services.cli import flags
+from garosu_services.cli import alignment, flags
 from garosu_services.cli.console import (
     complain,
     complain_of_some,
@@ -48,6 +48,7 @@ def add(
     ] = None,
     altitude_offset: Annotated[float, Option(metavar="M", help="Added to that column.")] = 0.0,
     heading_offset: Annotated[float, Option(metavar="DEG", help="Added to every heading.")] = 0.0,
+    no_align: Annotated[bool, Option("--no-align", help="Keep panoramas' poses as given.")] = False,
     by_reference: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Keep no copies: this folder is GAROSU_IMAGE_ROOT, or mirrors it."),
@@ -71,6 +72,7 @@ def add(
         heading_offset_deg=heading_offset,
         camera_height_m=camera_height,
         reference_root=by_reference,
+        align=not no_align,
     )
     if watch:
         _watch(Watcher(inputs, options), garosu.create(db, profile, model=model), as_json)
@@ -124,6 +126,7 @@ def _say_outcomes(outcomes: Sequence[Outcome]) -> None:
 
 def say_views(cut: Sequence[CaptureInfo]) -> None:
     complain_of_some("no views", [f"{info.record.name}: {info.note}" for info in cut if info.note])
+    alignment.say_alignments([info.record for info in cut])
     if cut:
         kept, dropped = sum(info.views_kept for info in cut), sum(info.views_dropped for info in cut)
         buildings = {building for info in cut for building in info.building_ids}
@@ -187,7 +190,8 @@ def _list_captures(infos: Sequence[CaptureInfo], as_json: bool) -> None:
         for info in infos:
             say_json(_described(info))
         return
-    rows: list[Sequence[object]] = [("id", "file", "buildings", "views", "position", "date", "collection")]
+    header = "id", "file", "buildings", "views", "position", "date", "collection", "pose"
+    rows: list[Sequence[object]] = [header]
     for info in infos:
         record, ids = info.record, info.building_ids
         position = record.current_position
@@ -200,9 +204,11 @@ def _list_captures(infos: Sequence[CaptureInfo], as_json: bool) -> None:
                 position and f"{position.lat:.6f},{position.lon:.6f}",
                 record.captured_at and record.captured_at.date(),
                 record.collection,
+                alignment.in_brief(record),
             )
         )
-    say_table(rows)
+    has_poses = any(info.record.pose for info in infos)
+    say_table(rows if has_poses else [row[:-1] for row in rows])
 
 
 def _described(info: CaptureInfo) -> dict[str, object]:
@@ -214,6 +220,8 @@ def _described(info: CaptureInfo) -> dict[str, object]:
         "building_ids": info.building_ids,
         "position": record.current_position,
         "pose": record.current_pose,
+        "given_pose": record.pose,
+        "alignment": record.alignment,
         "captured_at": record.captured_at,
         "collection": record.collection,
         "descriptors": info.descriptor_count,

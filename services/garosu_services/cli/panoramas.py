@@ -1,4 +1,4 @@
-"""`preview` and `pose`: the paper's manual alignment."""
+"""`preview` and `pose`: checking and correcting a pose by eye."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import garosu
 from garosu import Capture, InputError, Pose
-from garosu_services.cli import flags
+from garosu_services.cli import alignment, flags
 from garosu_services.cli.console import check_picture_name, counted, save_picture, say
 
 _Heading = Annotated[float | None, Option("--heading", metavar="DEG", help="Clockwise from true north.")]
@@ -52,7 +52,10 @@ def preview(
         start = database.pose_of(target)
         tried = start.changed(position, east, north, heading, turn, pitch, roll, altitude, camera_height)
         save_picture(out, database.preview(target, tried, width))
+        stored = database.capture(target).record if isinstance(target, str) and tried == start else None
     say(f"Wrote {out}: {_in_words(tried)}")
+    if stored:
+        say(alignment.in_full(stored))
 
 
 def pose(
@@ -77,6 +80,7 @@ def pose(
         new = old.changed(position, east, north, heading, turn, pitch, roll, altitude, camera_height)
         info = database.capture(capture) if new == old else database.correct_pose(capture, new)
     say(f"{info.record.id}: {_in_words(new)}")
+    say(alignment.in_full(info.record))
     say(f"{counted(info.views_kept, 'view')} kept" + (f": {info.note}" if info.note else ""))
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from garosu.errors import InputError
 from garosu.geo import Position
@@ -58,6 +59,20 @@ class Pose:
 
 
 @dataclass(frozen=True, slots=True)
+class Alignment:
+    """What came of checking a panorama's pose against the site, and what is added to that pose."""
+
+    status: Literal["aligned", "fits", "unsure", "misfit"]
+    """All but the first leave the pose as it was given."""
+    turn_deg: float = 0.0
+    east_m: float = 0.0
+    north_m: float = 0.0
+    up_m: float = 0.0
+    pose: Pose | None = None
+    """With those added, if it was aligned."""
+
+
+@dataclass(frozen=True, slots=True)
 class Capture:
     """One labelled photo or one panorama. What is left as None comes from the image's metadata."""
 
@@ -79,6 +94,8 @@ class Capture:
     """What to call an image that is given as bytes."""
     reference: str | None = None
     """Where the same image is, under `GAROSU_IMAGE_ROOT`. The database then keeps no copy."""
+    align: bool = True
+    """Whether a panorama's pose may be corrected against the site."""
 
     @property
     def label(self) -> str:

@@ -61,6 +61,8 @@ class GatherOptions:
 
     reference_root: Path | None = None
     """Images under this folder, which is `GAROSU_IMAGE_ROOT` or mirrors it, are kept by reference."""
+    align: bool = True
+    """If false, panoramas keep their poses as given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +133,7 @@ def _capture(image: Path, building_id: str | None, options: GatherOptions) -> Ca
         heading_offset_deg=options.heading_offset_deg,
         captured_at=options.captured_at,
         collection=options.collection,
+        align=options.align,
     )
 
 

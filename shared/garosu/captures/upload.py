@@ -30,6 +30,7 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     captured_at: str | None = None
     collection: str | None = None
     reference: str | None = None
+    align: bool = True
 
     @classmethod
     def of(cls, capture: Capture, image: bytes, mask: bytes | None) -> Self:
@@ -51,6 +52,7 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             captured_at.isoformat() if captured_at else None,
             capture.collection,
             capture.reference,
+            capture.align,
         )
 
     @property
@@ -76,4 +78,5 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             self.collection,
             self.name,
             self.reference,
+            self.align,
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from garosu.arrays import F32, I32, U8, Bools
 from garosu.captures.capture import Pose
+from garosu.captures.decoded import DecodedOnce
 from garosu.captures.images import Picture
 from garosu.captures.sphere import (
     Camera,
@@ -28,6 +29,7 @@ from garosu.site.scene import MISS, Scene, label_image
 _CELL = 8
 # Bilinear sampling skips no detail worth having until the source is this much finer than the view.
 _MAX_OVERSAMPLING = 1.2
+_MAX_OVERVIEW_OVERSAMPLING = 1.5
 # No vehicle or mast is this far from its street, but a height in another datum is.
 _PLAUSIBLE_HEIGHTS_M = (-5.0, 20.0)
 
@@ -74,16 +76,30 @@ class PlacedPanorama:
         self.scene = Scene(pose, buildings, reach_m)
         self.nameless = frozenset(nameless)
         """Ids of the buildings that hide others, but have no mask."""
-        self._picture = picture
+        self._picture = DecodedOnce.of(picture)
         self._crop = Crop(*picture.metadata.crop or ())
         self._image_from_world = world_from_camera(pose.heading_deg, pose.pitch_deg, pose.roll_deg).T
-        self._decoded: dict[tuple[int, bool], U8] = {}
 
     def gray(self, camera: Camera, yaw_deg: float, pitch_deg: float) -> U8:
         return self._look(camera, yaw_deg, pitch_deg, colour=False)
 
     def rgb(self, camera: Camera, yaw_deg: float, pitch_deg: float) -> U8:
         return self._look(camera, yaw_deg, pitch_deg, colour=True)
+
+    def overview(self, camera: Equirectangular, colour: bool) -> tuple[U8, Bools]:
+        """Grey, level and facing north, with where it has pixels. From the decode that views are cut from."""
+        pixels = self._picture.pixels(self._side_for(ViewOptions().camera), colour)
+        gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if colour else pixels
+        # Halving is the quick way to shrink without aliasing.
+        while (
+            gray.shape[1] / self._crop.width > _MAX_OVERVIEW_OVERSAMPLING * camera.width
+            and min(gray.shape) > 1
+        ):
+            gray = cv2.resize(gray, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        seen = resample(gray, self._crop, camera, self._image_from_world)
+        if self._crop == Crop():
+            return seen, np.ones(seen.shape, bool)
+        return seen, resample(np.full_like(gray, 255), self._crop, camera, self._image_from_world) == 255
 
     def masks(self, camera: Camera, yaw_deg: float, pitch_deg: float) -> dict[str, Bools]:
         """One for every named building in view, however small."""
@@ -113,11 +129,9 @@ class PlacedPanorama:
         return labels, distances_m
 
     def _look(self, camera: Camera, yaw_deg: float, pitch_deg: float, colour: bool) -> U8:
-        side = self._side_for(camera)
-        if (side, colour) not in self._decoded:
-            self._decoded[side, colour] = self._picture.rgb(side) if colour else self._picture.gray(side)
+        pixels = self._picture.pixels(self._side_for(camera), colour)
         image_from_camera = self._image_from_world @ world_from_camera(yaw_deg, pitch_deg)
-        return resample(self._decoded[side, colour], self._crop, camera, image_from_camera)
+        return resample(pixels, self._crop, camera, image_from_camera)
 
     def _side_for(self, camera: Camera) -> int:
         """The longest side to decode: a half, quarter or eighth if one suits, which JPEG gives cheaply."""

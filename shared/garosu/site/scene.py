@@ -65,7 +65,8 @@ class Scene:
             _vertices_about(pose.position, b, (0 if b.has_elevation else ground_m) - camera_m)[b.triangles]
             for b in self.buildings
         ]
-        self._caster = RayCaster(np.concatenate([np.empty((0, 3, 3), np.float32), *self._meshes]))
+        self.triangles = np.concatenate([np.empty((0, 3, 3), np.float32), *self._meshes])
+        self._caster = RayCaster(self.triangles)
         owners = np.repeat(np.arange(len(self._meshes)), [len(mesh) for mesh in self._meshes])
         # The extra entry is the one that index `MISS` finds.
         self._owner = np.append(owners, MISS).astype(np.int32)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from garosu.captures.capture import Pose
+from garosu.captures.capture import Alignment, Pose
 from garosu.captures.references import read_referenced
 from garosu.errors import InputError
 from garosu.features.descriptor import OWN, PAPER, Descriptor
@@ -39,15 +39,25 @@ class CaptureRecord:
     """Kept apart, so that adding the same table again does not undo it."""
     reference: str | None = None
     """Where its image is, if the database has no copy."""
+    align: bool = True
+    """Whether a panorama's pose may be corrected against the site."""
+    alignment: Alignment | None = field(default=None, compare=False)
+    """Of `pose`, when its views were cut. None if that was not tried."""
 
     def __post_init__(self) -> None:
         is_photo = self.building_id is not None or self.mask is not None
-        if is_photo == (self.pose is not None) or (is_photo and self.correction):
+        if is_photo == (self.pose is not None) or (is_photo and (self.correction or self.alignment)):
             raise ValueError("a capture must be either a labelled photo or a panorama with a pose")
 
     @property
-    def current_pose(self) -> Pose | None:
+    def stated_pose(self) -> Pose | None:
+        """The user's last word."""
         return self.correction or self.pose
+
+    @property
+    def current_pose(self) -> Pose | None:
+        """The one that its views were cut with."""
+        return self.correction or (self.alignment.pose if self.alignment else None) or self.pose
 
     def referenced_image(self) -> bytes | None:
         return read_referenced(self.reference, self.image, self.name) if self.reference else None

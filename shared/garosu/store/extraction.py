@@ -1,11 +1,12 @@
 """From a capture's record and files to the event that holds its descriptors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from garosu.arrays import Bools
 from garosu.captures.capture import Capture
+from garosu.captures.decoded import DecodedOnce
 from garosu.captures.images import Picture, open_picture
 from garosu.captures.masks import read_mask
 from garosu.captures.panorama import resolve_pose
@@ -67,6 +68,7 @@ def read_source(capture: Capture) -> Source:
         captured_at=in_utc(captured_at) if captured_at else None,
         collection=capture.collection,
         reference=capture.reference,
+        align=capture.align or not capture.is_panorama,
     )
     # Now, while the bytes are in hand, is the time to find out that the reference is wrong.
     record.referenced_image()
@@ -98,18 +100,19 @@ def sees_the_same(source: Source, around: Surroundings, sight: str) -> bool:
 
 
 def extract(source: Source, revision: int, extractor: Extractor, around: Surroundings) -> CapturePut:
-    record = source.record
+    picture = DecodedOnce.of(source.picture)
+    record = _aligned(source.record, picture, extractor.profile, around)
     if pose := record.current_pose:
         from garosu.captures.views import cut_views
 
         cut = cut_views(
-            source.picture,
+            picture,
             pose,
             around.buildings,
             around.nameless,
             colour=extractor.profile.learned,
         )
-        if not cut.views:
+        if not (cut.views or picture.is_decoded):
             # Nothing was decoded, and damage should show now, not when its buildings arrive.
             source.picture.gray(COLOUR_SIDE)
         descriptors = [
@@ -130,6 +133,17 @@ def extract(source: Source, revision: int, extractor: Extractor, around: Surroun
     return CapturePut(
         record.id, revision, around.site_revision, extractor.fingerprint, info, tuple(descriptors)
     )
+
+
+def _aligned(
+    record: CaptureRecord, picture: Picture, profile: Profile, around: Surroundings
+) -> CaptureRecord:
+    """Always from the pose as given, so that the errors of an earlier site never add up."""
+    if record.pose is None or record.correction or not record.align or profile.paper:
+        return replace(record, alignment=None)
+    from garosu.captures.alignment.aligner import align
+
+    return replace(record, alignment=align(picture, record.pose, around.buildings, profile.learned))
 
 
 def _describe_photo(source: Source, extractor: Extractor) -> list[Descriptor]:

@@ -119,5 +119,5 @@ def not_added(index: Index, record: CaptureRecord, name: str) -> Outcome:
 
 
 def _difference(old: CaptureRecord, new: CaptureRecord) -> str:
-    names = ("building_id", "mask", "position", "pose", "captured_at", "collection", "reference")
+    names = ("building_id", "mask", "position", "pose", "captured_at", "collection", "reference", "align")
     return " and ".join(name for name in names if getattr(old, name) != getattr(new, name))

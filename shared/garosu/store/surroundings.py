@@ -30,7 +30,8 @@ def surroundings(index: Index, record: CaptureRecord, revision: float = math.inf
     # Read first: if the site changes after this, what is cut from it is stale and is checked again.
     site_revision = index.ledger.counter("site_revision")
     live, ghosts, withdrawn = [], list[Building](), list[Building]()
-    for event in index.site.around(record.current_pose.position) if record.current_pose else ():
+    # Not around an aligned pose, or aligning again would start from other buildings.
+    for event in index.site.around(record.stated_pose.position) if record.stated_pose else ():
         shape = standing(event).shape
         assert shape is not None
         if not isinstance(event, BuildingRemoved) or (event.by_operator and revision < event.hides_before):

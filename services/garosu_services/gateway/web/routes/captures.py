@@ -41,6 +41,8 @@ class NewCapture(Fields):
     roll: float | None = None
     camera_height: float = DEFAULT_CAMERA_HEIGHT_M
     heading_offset: float = 0.0
+    align: bool = True
+    """If false, a panorama keeps its pose as given."""
     captured_at: str | None = None
     """Such as 2026-03-31 or 2026-03-31T14:05:00+09:00."""
     collection: str | None = None

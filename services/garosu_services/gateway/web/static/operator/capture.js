@@ -23,6 +23,7 @@ export function captureView(id, onChoose) {
       ["Views", `${capture.views_kept}, of ${counted(capture.building_ids.length, "building")}`],
       ["Position", position && `${position.lat.toFixed(6)}, ${position.lon.toFixed(6)}`],
       ["Heading", pose && `${pose.heading_deg.toFixed(1)}°${record.correction ? " (corrected)" : ""}`],
+      ["Alignment", record.alignment && alignmentInWords(record.alignment)],
       ["Taken", record.captured_at?.slice(0, 10)],
       ["Collection", record.collection],
     ]),
@@ -37,6 +38,16 @@ export function captureView(id, onChoose) {
       onChoose,
     ),
   ];
+}
+
+function alignmentInWords({ status, turn_deg, east_m, north_m, up_m }) {
+  const moved = Math.hypot(east_m, north_m, up_m);
+  return {
+    aligned: `Turned ${turn_deg.toFixed(1)}° and moved ${moved.toFixed(1)} m`,
+    fits: "As given: it fits the site",
+    unsure: "As given: too little to go by",
+    misfit: "As given: it does not fit the site",
+  }[status];
 }
 
 function thumbnail(id) {

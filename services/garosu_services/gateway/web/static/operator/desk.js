@@ -55,5 +55,5 @@ export function progressIn(parent) {
   };
 }
 
-export const poseOf = ({ record }) => record.correction ?? record.pose;
+export const poseOf = ({ record }) => record.correction ?? record.alignment?.pose ?? record.pose;
 export const positionOf = (capture) => poseOf(capture)?.position ?? capture.record.position;
