@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo up test chaos lint install servers proto lock bench paper
+.PHONY: demo up test kernels test-tools chaos lint install servers proto lock bench paper
 
 demo: $(INSTALLED)
 	$(BIN)/garosu demo
@@ -10,10 +10,17 @@ demo: $(INSTALLED)
 up: servers
 	$(BIN)/garosu up --data data
 
-test: lint servers
+# The kernels compile on one core while the other lints and downloads.
+test: $(INSTALLED)
+	$(MAKE) --jobs=2 kernels lint test-tools
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+kernels: $(INSTALLED)
+	$(BIN)/python tests/compile_kernels.py
+
+test-tools: servers
 	$(BIN)/python deploy/install_servers.py prometheus docker-compose kustomize redis-cli chromium
 	-$(BIN)/python deploy/install_servers.py minio  # Debian has none. Without it, the test of S3 skips.
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 chaos: servers
 	$(BIN)/python tests/chaos.py
