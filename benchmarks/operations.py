@@ -80,6 +80,11 @@ ON_A_DATABASE = [
     recognition("...a 12-megapixel JPEG", "large_jpeg"),
     recognition("...a 12-megapixel HEIC", "large_heic"),
     recognition("...a 12-megapixel HEIC, unsure", "unsure_heic", command=False),
+    Operation(
+        "...thoroughly",
+        lambda t: t.db.recognize(t.facade_photo, thorough=True),
+        http="POST /v1/recognize image=@{facade_photo} thorough=true",
+    ),
     Operation("Open, recognise once and close", open_and_ask),
     Operation("Draw a match", lambda t: t.db.draw(t.facade_photo, t.answer), before=find_answer),
     Operation(
