@@ -35,6 +35,10 @@ SCALES = (1, 10)
 PHOTOS, FOOTPRINTS = 10, 100
 """In the smaller input of a bulk operation."""
 INTERFACES = ("Python", "Command", "gRPC", "HTTP")
+METHOD = """
+`benchmarks/interfaces.py`, with `fast` and no GPS. The client and all the services share one core. A command
+runs on a folder, and its time is that of its whole process. gRPC is the Python call on a served database.
+Times are in ms, as median / mean / p95; a lone figure is of something too slow to repeat."""
 
 
 def check_that_nothing_lacks_a_row():
@@ -209,6 +213,7 @@ def main():
             if scale == SCALES[0]:
                 with harness.one_core(), garosu.open(scratch / "source") as db:
                     others.measure(OF_ONE_SIZE, Trial(db, inputs, scratch))
+    print(METHOD)
     databases.print(
         f"On a database of {counts[0]:,} captures, and under it one of {counts[1]:,}:", ON_A_DATABASE
     )

@@ -22,7 +22,7 @@ class Operation:
     before: Callable = field(default=lambda t: None, kw_only=True)
     """Not timed."""
     calls: int | None = field(default=None, kw_only=True)
-    """Left out, it is repeated for about a second."""
+    """Left out, a slow one runs once, and others 3 to 12 times."""
     is_served: bool = field(default=True, kw_only=True)
     """False if the call touches no database."""
 
@@ -80,12 +80,13 @@ ON_A_DATABASE = [
     recognition("...a 12-megapixel JPEG", "large_jpeg"),
     recognition("...a 12-megapixel HEIC", "large_heic"),
     recognition("...a 12-megapixel HEIC, unsure", "unsure_heic", command=False),
+    recognition("Recognise the panorama's facade", "facade_photo", command=False),
     Operation(
         "...thoroughly",
         lambda t: t.db.recognize(t.facade_photo, thorough=True),
         http="POST /v1/recognize image=@{facade_photo} thorough=true",
     ),
-    Operation("Open, recognise once and close", open_and_ask),
+    Operation("...with opening and closing", open_and_ask),
     Operation("Draw a match", lambda t: t.db.draw(t.facade_photo, t.answer), before=find_answer),
     Operation(
         "Outline a facade (HTTP: with the query)",

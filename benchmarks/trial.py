@@ -16,7 +16,8 @@ from garosu.features.tables import Tables
 
 COMMAND = Path(sys.executable).with_name("garosu")
 _TURNS = itertools.count()
-_BUDGET_S, _MOST_REPEATS = 0.8, 12
+_BUDGET_S, _MOST_REPEATS = 0.4, 12
+_RUN_ONCE_MS = 1300
 
 
 class Trial:
@@ -44,7 +45,7 @@ class Trial:
             start = time.perf_counter()
             work()
             times.append(1e3 * (time.perf_counter() - start))
-            if not calls and time.monotonic() > stop_at and (len(times) > 2 or times[-1] > 1e3):
+            if not calls and time.monotonic() > stop_at and (len(times) > 2 or times[0] > _RUN_ONCE_MS):
                 break
         self.settle()
         # The first call pays for imports, which only a command pays for every time.
