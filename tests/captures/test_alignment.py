@@ -82,6 +82,7 @@ def test_a_heading_far_out_is_flagged_and_kept(turn_deg):
 def test_nothing_is_concluded_from_too_little():
     for site in ([], [box("far", 0, 150, 10, 160, 20)], [box("under the camera", 3, 3, 9, 9, 1)]):
         assert align(picture(), TRUTH, site).status == "unsure"
+    assert align(picture(), replace(TRUTH, altitude_m=-1e38), SITE).status == "unsure"
     for blank in (np.full((720, 1440), 128, np.uint8), np.zeros((1, 2), np.uint8)):
         assert align(picture(blank), TRUTH, SITE).pose is None
 

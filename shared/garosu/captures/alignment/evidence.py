@@ -32,9 +32,10 @@ _BEARING_BACKGROUND_DEG = 12.0
 # Near the horizon every level line looks level, and near the zenith the image is smeared.
 _TELLING_ELEVATIONS_DEG = (6.0, 70.0)
 _STEEPEST_SLOPE = 4.0
-_CLEAR_GRADIENT = 4.0
+# In grey levels a pixel. A slope needs a clear edge, but a corner makes up for faintness by its length.
+_CLEAR_GRADIENT, _FAINT_GRADIENT = 4.0, 1.0
+# So that a lone edge does not speak for its whole column.
 _FEW_VOTES = 2.0
-_FAINT_GRADIENT = 1.0
 _CORNER_TOLERANCE_DEG = 0.8
 
 
@@ -60,25 +61,21 @@ def read_evidence(gray: U8, present: Bools) -> Evidence:
     skyline, sky = _sky(gray, inside)
     smooth = _blurred(gray.astype(np.float32), 0.8, 0.8)
     right, down = (cv2.Scharr(smooth, -1, *order, scale=1 / 32) * inside for order in ((1, 0), (0, 1)))
-    return Evidence(
-        skyline, sky, _corners(right, down), _walls(right, down), np.asarray(present[:, ::2].any(axis=0))
-    )
+    columns = np.asarray(present[:, ::2].any(axis=0))
+    return Evidence(skyline, sky, _corners(right, down), _walls(right, down), columns)
 
 
 def _sky(gray: U8, inside: F32) -> tuple[F32, F32]:
     """The sky is what lies above the first sharp detail, whatever its colour."""
-    wireless = cv2.morphologyEx(gray, cv2.MORPH_CLOSE, np.ones((_WIRE_PX + 1,) * 2, np.uint8)).astype(
-        np.float32
-    )
+    brush = np.ones((_WIRE_PX + 1, _WIRE_PX + 1), np.uint8)
+    wireless = cv2.morphologyEx(gray, cv2.MORPH_CLOSE, brush).astype(np.float32)
     detail = np.abs(wireless - _blurred(wireless, 1.0, 1.0))
     stops = np.clip((detail - _SOFT) / (_SHARP - _SOFT), 0, 1) * inside
     still_sky = np.cumprod(1 - stops, axis=0)
     spread_px = _ROOF_TOLERANCE_DEG / _PIXEL_DEG
     ends = _blurred(-np.diff(still_sky, axis=0, prepend=np.float32(1)), 1.0, spread_px)
     below = np.minimum(_ROWS + round(2 * spread_px), len(gray) - 1)
-    return _paired(ends[_ROWS] * np.float32(spread_px * np.sqrt(2 * np.pi))), _paired(
-        (still_sky * inside)[below]
-    )
+    return _paired(ends[_ROWS] * _peak_gain(spread_px)), _paired((still_sky * inside)[below])
 
 
 def _corners(right: F32, down: F32) -> F32:
@@ -87,13 +84,10 @@ def _corners(right: F32, down: F32) -> F32:
     upright = across / (across + along + _FAINT_GRADIENT**2)
     lengths_px = (len(right) - _ROWS)[:, None].astype(np.float32)
     shares = np.cumsum(upright[::-1], axis=0)[::-1][_ROWS] / lengths_px
-    unbroken = (
-        _paired(np.asarray(cv2.pow(shares, 5), np.float32)) * lengths_px * np.float32(_PIXEL_DEG / COLUMN_DEG)
-    )
+    # The power leaves little of an edge that has gaps.
+    unbroken = _paired(np.asarray(cv2.pow(shares, 5), np.float32)) * lengths_px / 2
     spread = _CORNER_TOLERANCE_DEG / COLUMN_DEG
-    return (_blurred(unbroken, spread, 0.1) - _blurred(unbroken, 6 * spread, 0.1)) * np.float32(
-        spread * np.sqrt(2 * np.pi)
-    )
+    return (_blurred(unbroken, spread, 0.1) - _blurred(unbroken, 6 * spread, 0.1)) * _peak_gain(spread)
 
 
 def _walls(right: F32, down: F32) -> F32:
@@ -114,11 +108,16 @@ def _walls(right: F32, down: F32) -> F32:
     counts = np.bincount(cells, weights, BEARINGS * COLUMNS).reshape(BEARINGS, COLUMNS).astype(np.float32)
     shares = counts / (counts.sum(axis=0) + _FEW_VOTES)
     near, chance = (_blurred(shares, 0.1, deg) for deg in (_BEARING_TOLERANCE_DEG, _BEARING_BACKGROUND_DEG))
-    return (near - chance) * np.float32(_BEARING_TOLERANCE_DEG * np.sqrt(2 * np.pi))
+    return (near - chance) * _peak_gain(_BEARING_TOLERANCE_DEG)
 
 
 def _blurred(image: F32, sigma_x: float, sigma_y: float) -> F32:
     return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma_x, sigmaY=sigma_y), np.float32)
+
+
+def _peak_gain(sigma: float) -> np.float32:
+    """What brings a line back to its height, once it is blurred across."""
+    return np.float32(sigma * np.sqrt(2 * np.pi))
 
 
 def _halved(image: F32) -> F32:

@@ -15,6 +15,7 @@ _AZIMUTHS = (np.arange(COLUMNS) + 0.5) * (2 * np.pi / COLUMNS) - np.pi
 _RAYS = np.array([np.sin(_AZIMUTHS), np.cos(_AZIMUTHS)], np.float32)
 _SHORTEST_M = 0.05
 _BEHIND_M = 0.5
+_FARTHEST_M = 1e5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,6 +43,8 @@ class Outline:
     @classmethod
     def of(cls, triangles: F32, eyes: F32) -> Self:
         """Only what shows from one of (N, 2) eyes, which is a small part of a city."""
+        # An absurd altitude overflows to numbers that the kernels would take for indices.
+        triangles = triangles[(np.abs(triangles) < _FARTHEST_M).all(axis=(1, 2))]
         edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
         roofs = edges[(edges[..., 2] > 0).all(axis=2)]
         # Where the walls cross the camera's level. With one height for all, the highest is the nearest.
@@ -97,11 +100,8 @@ def _corners(tops: F32, eyes: F32, walls_out_m: F32) -> tuple[I32, F32, F32]:
 def _highest(segments: F32, eyes: F32, rays: F32) -> tuple[I32, F32, F32]:
     """For each eye and ray: the segment at the greatest elevation, and how far up and out it is."""
     shape = len(eyes), COLUMNS
-    owners, ups, outs = (
-        np.full(shape, NOTHING, np.int32),
-        np.zeros(shape, np.float32),
-        np.zeros(shape, np.float32),
-    )
+    owners = np.full(shape, NOTHING, np.int32)
+    ups, outs = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     per_radian = COLUMNS / (2 * np.pi)
     for eye in range(len(eyes)):
         x, y = eyes[eye]
