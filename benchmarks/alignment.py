@@ -124,12 +124,12 @@ def recall(folder):
             database.add([replace(capture, align=may_align) for capture in captures])
             scores = score(run_trials(database, queries))
         measures[name] = np.array([scores.recall_at_1, scores.answered, scores.wrong])
-    at_best, at_worst, aligned = measures.values()
+    at_best, at_worst, aligned = (values[:2] for values in measures.values())
     won = [
         f"{w / lost:.0%}" if lost else "none lost"
         for w, lost in zip(aligned - at_worst, at_best - at_worst, strict=True)
     ]
-    rows = [(name, *values.tolist()) for name, values in measures.items()] + [("Won back", *won)]
+    rows = [(name, *values.tolist()) for name, values in measures.items()] + [("Won back", *won, "")]
     title = f"{folder.name}: {len(good)} synthetic panoramas, {len(queries)} queries, fast"
     harness.print_table(title, ("poses", "recall@1", "right and named", "named wrongly"), rows)
 
