@@ -11,6 +11,7 @@ from garosu.captures.images import Picture, open_picture
 from garosu.captures.masks import read_mask
 from garosu.errors import InputError
 from garosu.features.local import WORKING_SIDE
+from garosu.features.looks import FRONTAL_VIEW, frontal_look
 from garosu.search.answer import Answer, Candidate
 from garosu.search.drawing import draw_match, draw_outlines
 from garosu.search.outline import (
@@ -48,7 +49,9 @@ def reference_view(backend: Backend, capture_id: str, view: int) -> U8:
         from garosu.captures.views import view_in_colour
 
         return view_in_colour(source.picture, pose, view)
-    return source.picture.rgb(WORKING_SIDE)
+    rgb = source.picture.rgb(WORKING_SIDE)
+    look = frontal_look(source.picture.gray(WORKING_SIDE)) if view == FRONTAL_VIEW else None
+    return look.of(rgb) if look else rgb
 
 
 def draw_facade(backend: Backend, key: Key) -> U8:

@@ -36,7 +36,9 @@ class PaperOptions:
 class Profile:
     name: str
     learned: bool = False
-    """When geometry is unsure: run DINOv2, or else look again at warped copies of the photo."""
+    """Whether DINOv2 runs when geometry is unsure."""
+    looks: int = 1
+    """The photo, its facade seen from the front, and the same unstretched. Doubt brings on all of them."""
     verified: int = 0
     """Views of the shortlist that are verified once the first few have left doubt."""
     paper: PaperOptions | None = None
@@ -44,8 +46,8 @@ class Profile:
 
 
 PROFILES = {
-    "default": Profile("default", learned=True, verified=16),
-    "fast": Profile("fast", verified=40),
+    "default": Profile("default", learned=True, looks=2, verified=16),
+    "fast": Profile("fast", looks=3, verified=24),
     "paper": Profile("paper", paper=PaperOptions()),
 }
 

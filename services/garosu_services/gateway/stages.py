@@ -10,7 +10,7 @@ from typing import TypeVar
 from garosu.arrays import F32, U64
 from garosu.captures.images import Picture
 from garosu.errors import UnavailableError
-from garosu.features.descriptor import Features, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
@@ -69,7 +69,7 @@ class RemoteStages:
     def look_again(self, photo: Picture) -> list[Features]:
         return self._peers.extractor.call(stages.LookAgain(self._fingerprint, photo.data))
 
-    def describe_learned(self, photo: Picture) -> U64:
+    def describe_learned(self, photo: Picture) -> LearnedCodes:
         return self._peers.extractor.call(stages.DescribeLearned(self._fingerprint, photo.data))
 
     def count(self, area: Area | None) -> int:
@@ -94,7 +94,7 @@ class RemoteStages:
         hits = self._gather(area, lambda target: stages.ShortlistLearned(target, query, area, length))
         return best_hits(hits, most_per_building())[:length]
 
-    def similarities(self, query: U64, keys: Sequence[Key]) -> list[float]:
+    def similarities(self, query: LearnedCodes, keys: Sequence[Key]) -> list[float]:
         def ask(shard: int, own: Keys) -> list[float]:
             return self._peers.retrievers[shard].call(stages.CompareLearned(self._target(shard), query, own))
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from garosu.arrays import F32, U64
-from garosu.features.descriptor import Features, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
 from garosu.search.protocols import Area
 from garosu.search.segment import Key
 from garosu.search.shapes import Shapes
@@ -32,7 +32,7 @@ class LookAgain(Request[list[Features]], _Photo):
 
 
 @dataclass(frozen=True)
-class DescribeLearned(Request[U64], _Photo):
+class DescribeLearned(Request[LearnedCodes], _Photo):
     pass
 
 
@@ -98,7 +98,7 @@ class ShortlistLearned(Request[Hits]):
 @dataclass(frozen=True)
 class CompareLearned(Request[list[float]]):
     target: Target
-    query: U64
+    query: LearnedCodes
     keys: Keys
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from garosu.arrays import U8, Bools
+from garosu.arrays import F32, U8, Bools
 from garosu.features.codes import project, ternary_codes, word_codes
 from garosu.features.descriptor import POINT_UNITS_PER_PX, Features, LocalCodes
 from garosu.features.local import Blobs
@@ -20,15 +20,17 @@ class Coder:
     tables: Tables
 
     def query(self, gray: U8) -> Features:
-        return self._encode(Blobs(gray), None, _QUERY_WORDS_PER_FEATURE)
+        return self._encode(Blobs(gray), None, None, _QUERY_WORDS_PER_FEATURE)
 
-    def view(self, gray: U8) -> Callable[[Bools | None], Features]:
+    def view(self, gray: U8, weights: F32 | None = None) -> Callable[[Bools | None], Features]:
         """Detects once, and then describes what is under any mask."""
-        return partial(self._encode, Blobs(gray), words_per_feature=1)
+        return partial(self._encode, Blobs(gray), weights=weights, words_per_feature=1)
 
-    def _encode(self, blobs: Blobs, mask: Bools | None, words_per_feature: int) -> Features:
+    def _encode(
+        self, blobs: Blobs, mask: Bools | None, weights: F32 | None, words_per_feature: int
+    ) -> Features:
         tables = self.tables
-        points, sift = blobs.select(mask)
+        points, sift = blobs.select(mask, weights)
         projected = project(sift, tables.sift_mean, tables.sift_projection)
         fixed = np.rint(points * POINT_UNITS_PER_PX).astype(np.uint16, order="C")
         return Features(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garosu.arrays import F32, U8, U16, U64
+from garosu.arrays import F32, F64, U8, U16, U64
 
 POINT_UNITS_PER_PX = 32
 DEPTH_UNITS_PER_M = 256
@@ -17,6 +17,8 @@ VOCABULARIES, CENTRES_EACH = 2, 32
 VLAD_CENTRES = VOCABULARIES * CENTRES_EACH
 LEARNED_SHAPE = (VLAD_CENTRES + 4, 6)
 """Rows of 384 bits: one for each centre, all zero where no token fell, then four for the class token."""
+PATCHES_SHAPE = (96, LEARNED_SHAPE[1])
+"""The signs of a view's most telling tokens. A view with fewer repeats them."""
 
 
 class Layout(NamedTuple):
@@ -64,13 +66,29 @@ class WordCodes:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Warp:
+    photo_from_look: F64
+    """(3, 3)"""
+    photo_size: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Features:
     local: LocalCodes
     words: WordCodes
     distance_weights: F32 | None = None
     """Of a query of the paper's: the trained part of its global score, so that a stack needs no tables."""
-    photo_from_look: F32 | None = None
-    """(3, 3), if these are the features of a warped copy of the photo."""
+    warp: Warp | None = None
+    """If these are the features of a warped copy of the photo."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LearnedCodes:
+    pooled: U64
+    """What the shortlist needs."""
+    patches: U64
+    weights: F32
+    """Of each patch. They sum to 1."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,6 +104,7 @@ class Descriptor:
     depths: U16
     """(N,): each keypoint's distance in 1/256 m, or 0 if unknown."""
     learned: U64 | None
+    patches: U64 | None = None
 
     @property
     def layout(self) -> Layout:
@@ -101,6 +120,7 @@ class Descriptor:
             (self.depths, (count,)),
             (self.coverage, (COVERAGE_SIDE, COVERAGE_SIDE // 8)),
             (self.learned, LEARNED_SHAPE),
+            (self.patches, PATCHES_SHAPE),
         ]
         for array, shape in expected:
             if array is not None and array.shape != shape:

@@ -12,6 +12,7 @@ from garosu.features.dinov2 import TRAINED_GRID
 from garosu.features.tables import TOKEN_WIDTH
 
 _LAYERS = 12
+_EARLY_LAYERS = 2
 _HEADS = 6
 # Without VNNI, x86 adds two uint8 x int8 products in 16 bits; 2 x 255 x 64 still fits.
 _LARGEST_WEIGHT = 64
@@ -82,23 +83,44 @@ class _Graph:
         x = self.op("Add", self.op("Add", x, bias), flat)
         return self.op("Concat", self.weights["embeddings.cls_token"] + positions[:, :1], x, axis=1)
 
+    def keep_best(self, x: str) -> str:
+        """The class token, and the `count` patches that score highest by `head` and `priors`."""
+        zero, one, end = (np.array([value], np.int64) for value in (0, 1, 2**31))
+        early = self.standardise(self.op("Squeeze", self.op("Slice", x, one, end, one), zero))
+        scores = self.op("Add", self.op("MatMul", early, "head"), "priors")
+        self.nodes.append(helper.make_node("Identity", [early], ["early"]))
+        self.nodes.append(helper.make_node("TopK", [scores, "count"], ["kept_scores", "kept"]))
+        return self.op("Gather", x, self.op("Concat", zero, self.op("Add", "kept", one), axis=0), axis=1)
+
 
 def build_graph(weights: Mapping[str, F32], quantised: bool) -> bytes:
-    """A model from `patches` (1, N, 588) to `tokens` (1, 1 + N, 384). The mixes stretch the positions."""
+    """From `patches` (1, N, 588) to the `tokens` (1, 1 + count, 384) of those `kept`.
+
+    The mixes stretch the trained positions to the image's grid.
+    """
     graph = _Graph(weights, quantised)
     x = graph.embed("patches", "row_mix", "column_mix")
     for layer in range(_LAYERS):
+        if layer == _EARLY_LAYERS:
+            x = graph.keep_best(x)
         x = graph.block(x, f"encoder.layer.{layer}")
     x = graph.op("LayerNormalization", x, *graph.pair("layernorm"), epsilon=1e-6)
     graph.nodes.append(helper.make_node("Identity", [x], ["tokens"]))
     inputs = [
         helper.make_tensor_value_info("patches", TensorProto.FLOAT, [1, "patch_count", None]),
+        helper.make_tensor_value_info("head", TensorProto.FLOAT, [TOKEN_WIDTH]),
+        helper.make_tensor_value_info("priors", TensorProto.FLOAT, ["patch_count"]),
+        helper.make_tensor_value_info("count", TensorProto.INT64, [1]),
         helper.make_tensor_value_info("row_mix", TensorProto.FLOAT, ["rows", TRAINED_GRID]),
         helper.make_tensor_value_info("column_mix", TensorProto.FLOAT, ["columns", TRAINED_GRID]),
     ]
-    output = helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "token_count", TOKEN_WIDTH])
+    outputs = [
+        helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "token_count", TOKEN_WIDTH]),
+        helper.make_tensor_value_info("kept", TensorProto.INT64, ["kept_count"]),
+        helper.make_tensor_value_info("early", TensorProto.FLOAT, ["patch_count", TOKEN_WIDTH]),
+    ]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2-small", inputs, [output], graph.constants),
+        helper.make_graph(graph.nodes, "dinov2-small", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
         ir_version=10,
     )

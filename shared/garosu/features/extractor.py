@@ -1,43 +1,52 @@
 """Describes query photos and reference views under one profile and one set of tables."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from garosu.arrays import F32, U8, U64, Bools
+from garosu.arrays import F32, U8, Bools
 from garosu.captures.images import Picture
-from garosu.errors import ModelError
 from garosu.features.coder import Coder
+from garosu.features.confusing import facade_map, facade_tokens
 from garosu.features.descriptor import (
     COVERAGE_SIDE,
     DEPTH_UNITS_PER_M,
+    PATCHES_SHAPE,
     POINT_UNITS_PER_PX,
     Descriptor,
     Features,
+    LearnedCodes,
+    Warp,
 )
-from garosu.features.dinov2 import Dinov2
-from garosu.features.learned import close_up, learned_code
+from garosu.features.dinov2 import Tokens
+from garosu.features.learned import close_up, learned_codes
 from garosu.features.local import WORKING_SIDE
-from garosu.features.looks import other_looks
-from garosu.features.model_files import graph_path
+from garosu.features.looks import FRONTAL_VIEW, Look, frontal_look, looks_at
+from garosu.features.model_files import Models
 from garosu.features.paper.coder import PaperCoder
 from garosu.features.paper.tables import PaperTables
 from garosu.features.tables import Tables
 from garosu.profiles import Profile
 
-EXTRACTOR_VERSION = 1
-"""Raise it whenever the same image comes to give other codes. A golden-image test holds it."""
+EXTRACTOR_VERSION, PAPER_EXTRACTOR_VERSION = 2, 1
+"""Raise one whenever the same image comes to give other codes. Golden-image tests hold them."""
 COLOUR_SIDE = WORKING_SIDE // 2
 FEWEST_KEYPOINTS = 4
+# Of about 192, for each building. More measured no better.
+_QUERY_PATCHES, _VIEW_PATCHES = 80, 128
+
+Masks = Mapping[str, Bools | None]
+"""By building. None stands for the whole view."""
 
 
 def fingerprint(profile: Profile, tables: bytes) -> str:
     """Descriptors can be compared only if this is the same for both."""
-    return hashlib.sha256(f"{EXTRACTOR_VERSION} {profile.name} ".encode() + tables).hexdigest()[:16]
+    version = PAPER_EXTRACTOR_VERSION if profile.paper else EXTRACTOR_VERSION
+    return hashlib.sha256(f"{version} {profile.name} ".encode() + tables).hexdigest()[:16]
 
 
 class Extractor:
@@ -52,52 +61,77 @@ class Extractor:
         else:
             self._tables = Tables.from_bytes(tables)
             self._coder = Coder(self._tables)
-        # A missing model fails here, not at the first hard query. Loading it can wait until then.
-        self._graph = graph_path(model_folder) if profile.learned else None
-        self._loaded: Dinov2 | None = None
-        self._loading = threading.Lock()
+        self._models = Models(model_folder) if profile.learned else None
 
     def describe(self, photo: Picture) -> Features:
-        return self._coder.query(photo.gray(WORKING_SIDE))
+        return self._looks(photo, 0, 1)[0]
 
     def look_again(self, photo: Picture) -> list[Features]:
-        return [self._coder.query(look) for look in other_looks(photo.gray(WORKING_SIDE))]
+        return self._looks(photo, 1, self.profile.looks)
 
-    def describe_learned(self, photo: Picture) -> U64:
-        return learned_code(self._model().tokens(photo.rgb(COLOUR_SIDE)), self._tables)
+    def describe_learned(self, photo: Picture) -> LearnedCodes:
+        assert self._models
+        tokens = facade_tokens(self._models.for_queries(), photo.rgb(COLOUR_SIDE), _QUERY_PATCHES)
+        return learned_codes(tokens, self._tables)
+
+    def describe_photo(self, photo: Picture, masks: Masks) -> list[Descriptor]:
+        """Panoramas see a building from many places. A lone photo has to stand for them all."""
+        gray, rgb = photo.gray(WORKING_SIDE), photo.rgb(WORKING_SIDE) if self._models else None
+        tokens = self._tokens(rgb, masks)
+        weights = facade_map(tokens, gray.shape) if tokens else None
+        descriptors = self._descriptors(0, gray, masks, tokens, weights)
+        is_unmasked = all(mask is None for mask in masks.values())
+        if descriptors and is_unmasked and self.profile.looks > 1 and (look := frontal_look(gray)):
+            # The model copes with a change of angle by itself, and less well with one of distance.
+            closer = None if rgb is None else self._tokens(close_up(rgb), masks)
+            weights = None if weights is None else look.of(weights)
+            descriptors += self._descriptors(FRONTAL_VIEW, look.of(gray), masks, closer, weights)
+        return descriptors
 
     def describe_view(
+        self, index: int, gray: U8, rgb: U8 | None, masks: Masks, depth_m: Callable[[F32], F32] | None = None
+    ) -> list[Descriptor]:
+        """One descriptor for each building with keypoints."""
+        tokens = self._tokens(rgb, masks)
+        weights = facade_map(tokens, gray.shape) if tokens else None
+        return self._descriptors(index, gray, masks, tokens, weights, depth_m)
+
+    def _tokens(self, rgb: U8 | None, masks: Masks) -> Tokens | None:
+        if self._models is None or rgb is None:
+            return None
+        given = [mask for mask in masks.values() if mask is not None]
+        anywhere = np.logical_or.reduce(given) if given else None
+        return facade_tokens(self._models.for_references(), rgb, _VIEW_PATCHES * len(masks), anywhere)
+
+    def _descriptors(
         self,
         index: int,
         gray: U8,
-        rgb: U8 | None,
-        masks: Mapping[str, Bools | None],
+        masks: Masks,
+        tokens: Tokens | None,
+        weights: F32 | None,
         depth_m: Callable[[F32], F32] | None = None,
     ) -> list[Descriptor]:
-        """One descriptor for each building with keypoints. A mask of None stands for the whole view."""
-        features_under = self._coder.view(gray)
-        tokens = None if rgb is None else self._model().tokens(rgb)
-        # Panoramas see a building from many distances. A lone photo has to stand for them all.
-        is_photo = all(mask is None for mask in masks.values())
-        closer = self._model().tokens(close_up(rgb)) if rgb is not None and is_photo else None
+        coder = self._coder
+        features_under = coder.view(gray, weights) if isinstance(coder, Coder) else coder.view(gray)
         descriptors = []
         for building_id, mask in masks.items():
             features = features_under(mask)
             if len(features.local.points) >= FEWEST_KEYPOINTS:
-                learned = learned_code(tokens, self._tables, mask, closer) if tokens else None
+                learned = learned_codes(tokens, self._tables, mask) if tokens else None
                 descriptors.append(descriptor_of(building_id, index, features, mask, depth_m, learned))
         return descriptors
 
-    def _model(self) -> Dinov2:
-        with self._loading:
-            if self._loaded is None:
-                try:
-                    self._loaded = Dinov2(str(self._graph))
-                except Exception as error:  # ONNX Runtime's errors share no base
-                    raise ModelError(
-                        f"{self._graph} cannot be loaded; delete it to have it rebuilt"
-                    ) from error
-            return self._loaded
+    def _looks(self, photo: Picture, start: int, stop: int) -> list[Features]:
+        gray = photo.gray(WORKING_SIDE)
+        looks = looks_at(gray, stop) if self.profile.looks > 1 else [None]
+        return [self._through(look, gray) for look in looks[start:]]
+
+    def _through(self, look: Look | None, gray: U8) -> Features:
+        if look is None:
+            return self._coder.query(gray)
+        warp = Warp(look.photo_from_look, (gray.shape[1], gray.shape[0]))
+        return replace(self._coder.query(look.of(gray)), warp=warp)
 
 
 def descriptor_of(
@@ -106,12 +140,14 @@ def descriptor_of(
     features: Features,
     mask: Bools | None,
     depth_m: Callable[[F32], F32] | None = None,
-    learned: U64 | None = None,
+    learned: LearnedCodes | None = None,
 ) -> Descriptor:
     pixels = features.local.points[:, :2].astype(np.float32) / np.float32(POINT_UNITS_PER_PX)
     depths_m = np.nan_to_num(depth_m(pixels)) if depth_m else np.zeros(len(pixels))
     depths = np.rint(depths_m * DEPTH_UNITS_PER_M).astype(np.uint16)
-    return Descriptor(building_id, view, features.local, features.words, _coverage(mask), depths, learned)
+    pooled, patches = (learned.pooled, np.resize(learned.patches, PATCHES_SHAPE)) if learned else (None, None)
+    local, words = features.local, features.words
+    return Descriptor(building_id, view, local, words, _coverage(mask), depths, pooled, patches)
 
 
 def _coverage(mask: Bools | None) -> U8:

@@ -42,14 +42,19 @@ class Blobs:
         self._space = build_scale_space(np.asarray(equalised, np.uint8), _BASE_SIGMA)
         self._keypoints = detect_keypoints(self._space, _SMALLEST_PEAK, _LONGEST_RATIO)
 
-    def select(self, mask: Bools | None = None) -> tuple[F32, F32]:
-        """(N, 3) x, y and sigma, and (N, 128) descriptors. Without a mask, the middle is preferred."""
+    def select(self, mask: Bools | None = None, weights: F32 | None = None) -> tuple[F32, F32]:
+        """(N, 3) x, y and sigma, and (N, 128) descriptors. Without a mask, the middle is preferred.
+
+        `weights` has the image's shape, and says how much a keypoint at each pixel is worth.
+        """
         found = self._keypoints
         relevance = np.abs(found[:, PEAK]) * np.sqrt(np.minimum(found[:, SIGMA], _USEFUL_SIGMA))
         if mask is None:
             relevance *= centrality(found[:, X] / self.width, found[:, Y] / self.height)
         else:
             relevance *= near_mask(found, mask, MASK_REACH_PX)
+        if weights is not None:
+            relevance *= weights[found[:, Y].astype(int), found[:, X].astype(int)]
         best = np.argsort(-relevance, kind="stable")[: min(KEYPOINTS, np.count_nonzero(relevance))]
         # Back in scanning order, so that describing them walks through memory once.
         chosen = found[np.sort(best)]

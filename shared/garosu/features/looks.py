@@ -1,35 +1,96 @@
-"""Squeezed and sheared copies of a photo: the facade as it would look from elsewhere in the street."""
+"""A photo as it would look from straight in front of its facade."""
+
+from dataclasses import dataclass
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
 
-from garosu.arrays import F64, U8
+from garosu.arrays import F32, F64, U8
+from garosu.features.local import WORKING_SIDE
+from garosu.features.vanishing import Facade, find_facade
 
-# Verticals stay vertical in all of them, as they do when a photographer walks.
-_WARPS = np.array(
-    [
-        [[0.6, 0], [0, 1]],
-        [[1, 0], [0, 0.6]],
-        [[0.85, 0], [0.3, 0.85]],
-        [[0.85, 0], [-0.3, 0.85]],
-    ]
-)
+_Pixels = TypeVar("_Pixels", U8, F32)
+
+FRONTAL_VIEW = 1
+"""Of a reference photo, whose view 0 is itself."""
+# In longest sides. The two vanishing points tell the focal length only if both are near.
+_USUAL_FOCAL, _FOCAL_RANGE, _FOCAL_PRIOR = 0.95, (0.7, 3.0), 0.03**2
+_STRETCH_RANGE = (1 / 1.5, 3.0)
+_MARGIN = 3.0
+"""From the middle to the frame, in mean distances of the facade's edges."""
+_LEAST_REACH, _MOST_REACH = 0.15, (1.0, 0.6)
+_MOST_ZOOM = 1.5
+_MOST_PIXELS, _LONGEST_SIDE = WORKING_SIDE**2 * 3 // 4, 900
+_STEEP = 1.5
+"""The ratio of the longest to the shortest that a look makes of a circle."""
 
 
-def other_looks(gray: U8) -> list[U8]:
-    smooth = cv2.GaussianBlur(gray, (3, 3), 0.6)
-    looks = []
-    for look in range(1, len(_WARPS) + 1):
-        warp, size = look_from_photo(look, (gray.shape[1], gray.shape[0]))
-        looks.append(
-            np.asarray(cv2.warpAffine(smooth, warp, size, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    photo_from_look: F64
+    """(3, 3), in pixels."""
+    size: tuple[int, int]
+
+    @classmethod
+    def facing(cls, facade: Facade, photo_shape: tuple[int, ...], stretched: bool = True) -> Self:
+        """Framed on the facade's edges. Its middle column is the photo's, where the subject is.
+
+        How far to stretch a foreshortened facade is the least certain part, so that can be left out.
+        """
+        photo_from_wall = _wall_axes(facade, stretched)
+        x, y, depth = np.linalg.solve(photo_from_wall, np.insert(facade.points, 2, 1, axis=0))
+        # Edges at the horizon would lie at infinity.
+        weights = facade.weights * (depth > 0.3)
+        distances = np.abs([x, y]) / np.maximum(depth, 0.3) @ weights / max(weights.sum(), 1e-6)
+        reach = np.clip(_MARGIN * distances, _LEAST_REACH, _MOST_REACH)
+        height, width = photo_shape[:2]
+        side = max(height, width)
+        scale = min(
+            np.sqrt(_MOST_PIXELS / reach.prod()) / 2, _LONGEST_SIDE / reach.max() / 2, _MOST_ZOOM * side
         )
-    return looks
+        wall_from_look = np.array([[1 / scale, 0, -reach[0]], [0, 1 / scale, -reach[1]], [0, 0, 1]])
+        in_pixels = np.array([[side, 0, width / 2], [0, side, height / 2], [0, 0, 1]])
+        look_width, look_height = (2 * reach * scale).astype(int).tolist()
+        return cls(in_pixels @ photo_from_wall @ wall_from_look, (look_width, look_height))
+
+    def of(self, pixels: _Pixels) -> _Pixels:
+        # The near end of a facade shrinks, and would alias.
+        smooth = cv2.GaussianBlur(pixels, (3, 3), 0.6)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        warped = cv2.warpPerspective(
+            smooth, self.photo_from_look, self.size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return warped.astype(pixels.dtype, copy=False)
 
 
-def look_from_photo(look: int, photo_size: tuple[int, int]) -> tuple[F64, tuple[int, int]]:
-    """The (2, 3) map into a look, and its width and height. Look 0 is the photo itself."""
-    warp = _WARPS[look - 1] if look else np.eye(2)
-    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * photo_size @ warp.T
-    width, height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
-    return np.column_stack([warp, -corners.min(axis=0)]), (width, height)
+def frontal_look(gray: U8) -> Look | None:
+    return Look.facing(facade, gray.shape) if (facade := find_facade(gray)) else None
+
+
+def looks_at(gray: U8, count: int) -> list[Look | None]:
+    """Up to `count` ways to see a query, the likeliest to match first. None is the photo as it is."""
+    if not (facade := find_facade(gray)):
+        return [None]
+    stretches = [True, None, False] if _is_steep(facade) else [None, True, False]
+    return [None if it is None else Look.facing(facade, gray.shape, it) for it in stretches[:count]]
+
+
+def _is_steep(facade: Facade) -> bool:
+    axes = _wall_axes(facade, stretched=True)
+    return bool(np.linalg.cond(axes[:2, :2] - np.outer(axes[:2, 2], axes[2, :2])) > _STEEP)
+
+
+def _wall_axes(facade: Facade, stretched: bool) -> F64:
+    """(3, 3), from the wall to the photo. At its origin a vertical step keeps its length."""
+    vertical, horizontal = facade.vertical, facade.horizontal
+    origin = np.array([0, facade.points[1] @ facade.weights / facade.weights.sum(), 1])
+    # The two directions are perpendicular in the street.
+    nearness, skew = vertical[2] * horizontal[2], -vertical[:2] @ horizontal[:2]
+    squared = (skew * nearness + _FOCAL_PRIOR * _USUAL_FOCAL**2) / (nearness**2 + _FOCAL_PRIOR)
+    focal = np.clip(np.sqrt(max(squared, 0)), *_FOCAL_RANGE)
+    axes = np.column_stack([horizontal, vertical])
+    steps = np.hypot(*(axes[:2] - np.outer(origin[:2], axes[2]))) + 1e-6
+    across, up = steps / np.linalg.norm(axes * [[1], [1], [focal]], axis=0)
+    stretch = np.clip(up / across, *_STRETCH_RANGE) if stretched else 1
+    return np.column_stack([axes / steps / [stretch, 1], origin])

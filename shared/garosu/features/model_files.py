@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from garosu.arrays import F32
 from garosu.atomic import write_whole
 from garosu.errors import InputError, ModelError
 from garosu.features.codes import unit_rows
-from garosu.features.dinov2 import PATCH, Dinov2
+from garosu.features.dinov2 import GPU, PATCH, Dinov2
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -19,12 +20,51 @@ _FILE = "model.safetensors"
 _BYTES = 88_249_960
 _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 # Raise it when `build_graph` changes.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 _LEAST_AGREEMENT = 0.95
 _WAYS_OUT = (
     f"Put its {_FILE} in a folder and name that with --model or GAROSU_MODEL, or do without it: "
     "`--profile fast` for a new database, `garosu reindex --profile fast` for one that exists"
 )
+
+
+class Models:
+    """Threads can share one. A missing model fails at once; loading it waits until it is needed."""
+
+    def __init__(self, model_folder: Path | str | None, accelerator: str = GPU) -> None:
+        self._folder, self._accelerator = model_folder, accelerator
+        self._graph = graph_path(model_folder)
+        self._for_queries: Dinov2 | None = None
+        self._for_references: Dinov2 | None = None
+        self._loading = threading.RLock()
+
+    def for_queries(self) -> Dinov2:
+        with self._loading:
+            try:
+                self._for_queries = self._for_queries or Dinov2(str(self._graph))
+            except Exception as error:  # ONNX Runtime's errors share no base
+                raise ModelError(f"{self._graph} cannot be loaded; delete it to have it rebuilt") from error
+            return self._for_queries
+
+    def for_references(self) -> Dinov2:
+        """On a GPU, if ONNX Runtime finds one."""
+        with self._loading:
+            self._for_references = self._for_references or self._accelerated() or self.for_queries()
+            return self._for_references
+
+    def _accelerated(self) -> Dinov2 | None:
+        import onnxruntime
+
+        if self._accelerator not in onnxruntime.get_available_providers():
+            return None
+        from garosu.features.dinov2_graph import build_graph
+
+        # The int8 graph's products run only on a processor.
+        exact = Dinov2(build_graph(load_weights(self._folder), quantised=False), self._accelerator)
+        if exact.provider != self._accelerator:
+            return None
+        _check_agreement(self.for_queries(), exact)
+        return exact
 
 
 def graph_path(model_folder: Path | str | None = None) -> Path:
@@ -83,7 +123,7 @@ def probe_image(rows: int, columns: int) -> F32:
 def _check_agreement(quantised: Dinov2, exact: Dinov2) -> None:
     """Integer kernels differ by processor, and one that saturates would spoil every answer quietly."""
     probe = probe_image(8, 8)
-    agreement = (unit_rows(quantised.run(probe)) * unit_rows(exact.run(probe))).sum(axis=1).mean()
+    agreement = (unit_rows(quantised.run(probe)[0]) * unit_rows(exact.run(probe)[0])).sum(axis=1).mean()
     if not agreement >= _LEAST_AGREEMENT:
         raise ModelError(
             f"The int8 model agrees with the exact one only to {agreement:.2f} on this processor. "

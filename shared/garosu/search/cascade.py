@@ -96,9 +96,8 @@ class Cascade:
         if self.profile.learned:
             inquiry.consult_learned(area)
             yield "learned"
-        else:
-            inquiry.look_again(area)
-            yield "second_look"
+        inquiry.look_again(area)
+        yield "learned" if self.profile.learned else "second_look"
 
     def _areas(self, first: Area | None) -> Iterator[Area | None]:
         """Each square that holds more views than the last; everywhere, if neither holds any."""

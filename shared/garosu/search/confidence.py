@@ -15,7 +15,7 @@ _MOST_VIEWS = 32
 _LEADS = 6
 """Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
-_PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 1.8
+_PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 2.8
 _NO_RIVAL = 99.0
 
 

@@ -2,10 +2,14 @@
 
 import numpy as np
 
-from garosu.arrays import I32, U64
+from garosu.arrays import F32, I32, U64
 from garosu.kernels import kernel, popcount
 
 _INDEX_BITS = 16
+# Two codes are wholly copies of each other at the first distance, and not at all at the second.
+_COPY_BITS, _UNLIKE_BITS = 40, 80
+_COPY_EXPONENT = 0.75
+_TYPICAL_DISTINCTNESS = 2 / 3
 
 
 @kernel
@@ -40,3 +44,21 @@ def mutual_matches(query: U64, reference: U64, farthest: int) -> I32:
             matches[found, 0], matches[found, 1], matches[found, 2] = i, j, distance
             found += 1
     return matches[:found]
+
+
+@kernel
+def distinctness(codes: U64, matched: I32, weights: F32) -> float:
+    """About 1 for an ordinary match, and far less for one of windows that the view has dozens of.
+
+    Any grid of windows fits some part of any other.
+    """
+    c0, c1, c2, c3 = codes[0], codes[1], codes[2], codes[3]
+    total = 0.0
+    for m in range(len(matched)):
+        q0, q1, q2, q3 = c0[matched[m]], c1[matched[m]], c2[matched[m]], c3[matched[m]]
+        likeness = 0
+        for j in range(len(c0)):
+            distance = popcount(q0 ^ c0[j]) + popcount(q1 ^ c1[j]) + popcount(q2 ^ c2[j]) + popcount(q3 ^ c3[j])
+            likeness += _UNLIKE_BITS - min(max(distance, _COPY_BITS), _UNLIKE_BITS)
+        total += weights[m] * (likeness / (_UNLIKE_BITS - _COPY_BITS)) ** -_COPY_EXPONENT
+    return total / weights.sum() / _TYPICAL_DISTINCTNESS

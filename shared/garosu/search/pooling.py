@@ -7,7 +7,10 @@ from typing import NamedTuple
 from garosu.search.segment import Key
 from garosu.search.verification import UNVERIFIED, Verification
 
-LEARNED_WEIGHT = 8.0
+LEARNED_WEIGHT = 10.0
+_WORDS_WEIGHT = 0.5
+_CHANCE_WORD_SCORE = 0.0015
+"""About what the last of a shortlist scores."""
 
 
 class Standing(NamedTuple):
@@ -18,15 +21,18 @@ class Standing(NamedTuple):
     """With `key`, of the best view."""
     geometry: float
     learned: float
+    words: float = 0.0
+    """It helps to order weak matches. Repeated windows raise it too, so it is no reason to be sure."""
 
     @property
     def score(self) -> float:
-        return self.geometry + self.learned
+        return self.geometry + self.learned + self.words
 
 
 def rank_views(
     keys: Iterable[Key],
     verified: Mapping[Key, Verification],
+    word_scores: Mapping[Key, float],
     similarities: Mapping[Key, float],
     chance_score: float,
 ) -> list[Standing]:
@@ -35,7 +41,8 @@ def rank_views(
     for key in keys:
         found = verified.get(key, UNVERIFIED)
         geometry = math.log(found.score / chance_score) if found.score > chance_score else 0.0
-        views.append(Standing(key, found, geometry, LEARNED_WEIGHT * similarities.get(key, 0.0)))
+        words = _WORDS_WEIGHT * math.log(max(word_scores.get(key, 0.0) / _CHANCE_WORD_SCORE, 1))
+        views.append(Standing(key, found, geometry, LEARNED_WEIGHT * similarities.get(key, 0.0), words))
     return sorted(views, key=lambda view: -view.score)
 
 
@@ -44,8 +51,9 @@ def pool(ranked_views: Iterable[Standing]) -> list[Standing]:
     best: dict[str, Standing] = {}
     for view in ranked_views:
         held = best.setdefault(view.key.building_id, view)
-        if view.geometry > held.geometry or view.learned > held.learned:
+        if view.geometry > held.geometry or view.learned > held.learned or view.words > held.words:
             best[view.key.building_id] = held._replace(
-                geometry=max(held.geometry, view.geometry), learned=max(held.learned, view.learned)
+                geometry=max(held.geometry, view.geometry), learned=max(held.learned, view.learned),
+                words=max(held.words, view.words),
             )
     return sorted(best.values(), key=lambda standing: -standing.score)

@@ -9,7 +9,7 @@ import numpy as np
 
 from garosu.arrays import F32, F64, U64, Bools
 from garosu.captures.images import Picture
-from garosu.features.descriptor import Features, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
 from garosu.geo import Position
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
@@ -65,11 +65,15 @@ def limit_per_building(hits: Iterable[Hit], most: int) -> list[Hit]:
 
 
 class Describer(Protocol):
-    def describe(self, photo: Picture) -> Features: ...
+    def describe(self, photo: Picture) -> Features:
+        """The look that is likeliest to match: the photo or, if that is steep, its facade from the front."""
+        ...
 
-    def look_again(self, photo: Picture) -> list[Features]: ...
+    def look_again(self, photo: Picture) -> list[Features]:
+        """The other looks."""
+        ...
 
-    def describe_learned(self, photo: Picture) -> U64: ...
+    def describe_learned(self, photo: Picture) -> LearnedCodes: ...
 
 
 class Retriever(Protocol):
@@ -89,7 +93,7 @@ class Retriever(Protocol):
 
     def shortlist_learned(self, query: U64, area: Area | None, length: int) -> list[Hit]: ...
 
-    def similarities(self, query: U64, keys: Sequence[Key]) -> list[float]: ...
+    def similarities(self, query: LearnedCodes, keys: Sequence[Key]) -> list[float]: ...
 
 
 class Verifier(Protocol):

@@ -11,7 +11,9 @@ from garosu.features.descriptor import (
     LEARNED_SHAPE,
     OWN,
     PAPER,
+    PATCHES_SHAPE,
     Descriptor,
+    LearnedCodes,
     LocalCodes,
     WordCodes,
 )
@@ -46,7 +48,8 @@ def rehearse(profile: Profile, codes: Codes) -> None:
     local = LocalCodes((640, 640), points, bits(layout.code_words, _KEYPOINTS))
     words = WordCodes(np.arange(_KEYPOINTS, dtype=np.uint16), bits(_KEYPOINTS, layout.residual_words))
     coverage, learned = np.ones((COVERAGE_SIDE, COVERAGE_SIDE // 8), np.uint8), bits(*LEARNED_SHAPE)
-    descriptor = Descriptor("", 0, local, words, coverage, np.ones(_KEYPOINTS, np.uint16), learned)
+    depths, patches = np.ones(_KEYPOINTS, np.uint16), bits(*PATCHES_SHAPE)
+    descriptor = Descriptor("", 0, local, words, coverage, depths, learned, patches)
     stack = Stack([Part.whole(segment_in_memory([Row("", 1, _ANYWHERE, descriptor)]))])
     if codes == "local":
         stack.verify(local, list(stack.keys_of("")))
@@ -54,6 +57,8 @@ def rehearse(profile: Profile, codes: Codes) -> None:
         weights = np.ones(PaperTables.SHAPES["distance_weights"], np.float32) if profile.paper else None
         stack.shortlist(words, None, 1, weights)
         stack.shortlist_learned(learned, None, 1)
+        query = LearnedCodes(learned, patches, np.ones(len(patches), np.float32))
+        stack.similarities(query, list(stack.keys_of("")))
 
 
 def rehearse_scene() -> None:

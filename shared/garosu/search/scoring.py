@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from garosu.arrays import F32, F64, I16, I64, U16, U64
-from garosu.features.descriptor import LEARNED_SHAPE, OWN, PAPER, VLAD_CENTRES, WordCodes
+from garosu.features.descriptor import LEARNED_SHAPE, OWN, PAPER, PATCHES_SHAPE, VLAD_CENTRES, WordCodes
 from garosu.features.paper.tables import FISHER_DIMENSIONS, PaperTables
 from garosu.kernels import kernel, popcount, prefetch
 from garosu.search.segment import Segment
@@ -17,7 +17,8 @@ SELECTIVE_SIMILARITY = (1 - 2 * np.arange(_RESIDUAL_BITS + 1) / _RESIDUAL_BITS).
 FEWEST_WORDS = 200
 """A nearly blank view is normalised as if it had this many, or one lucky word would put it first."""
 CLASS_WEIGHT = 0.25
-_ROW_BITS = 64 * LEARNED_SHAPE[1]
+_ROW_WORDS = LEARNED_SHAPE[1]
+_ROW_BITS = 64 * _ROW_WORDS
 
 
 def word_scorer(query: WordCodes, distance_weights: F32 | None) -> Callable[[Segment, I64], F64]:
@@ -114,4 +115,25 @@ def learned_scores(query: U64, codes: U64, rows: I64) -> F64:
         scores[n] = (
             vlad / np.sqrt(max(count * query_count, 1)) + CLASS_WEIGHT * whole / class_rows
         ) / _ROW_BITS
+    return scores
+
+
+@kernel
+def patch_scores(query: U64, weights: F32, codes: U64, rows: I64) -> F64:
+    """The weighted mean, over the query's patches, of the cosine with the most alike patch of the view."""
+    scores = np.zeros(len(rows))
+    # Word-planar, so that the search vectorises.
+    planes = np.empty((_ROW_WORDS, PATCHES_SHAPE[0]), np.uint64)
+    for n in range(len(rows)):
+        for j in range(PATCHES_SHAPE[0]):
+            for word in range(_ROW_WORDS):
+                planes[word, j] = codes[rows[n], j, word]
+        for i in range(len(query)):
+            nearest = _ROW_BITS
+            for j in range(PATCHES_SHAPE[0]):
+                distance = 0
+                for word in range(_ROW_WORDS):
+                    distance += popcount(query[i, word] ^ planes[word, j])
+                nearest = min(nearest, distance)
+            scores[n] += weights[i] * (1 - 2 * nearest / _ROW_BITS)
     return scores

@@ -17,6 +17,7 @@ from garosu.features.descriptor import (
     LAYOUTS,
     LEARNED_SHAPE,
     OWN,
+    PATCHES_SHAPE,
     Descriptor,
     Layout,
     LocalCodes,
@@ -74,6 +75,9 @@ _COLUMNS = {
     "learned": _Column(
         "<u8", LEARNED_SHAPE, lambda row: () if (c := row.descriptor.learned) is None else c, "global"
     ),
+    "patches": _Column(
+        "<u8", PATCHES_SHAPE, lambda row: () if (c := row.descriptor.patches) is None else c, "global"
+    ),
     "coverage": _Column(
         "u1", (COVERAGE_SIDE, COVERAGE_SIDE // 8), lambda row: row.descriptor.coverage, "local"
     ),
@@ -83,6 +87,7 @@ _COLUMNS = {
     "codes": _Column("<u8", "code_words", lambda row: row.descriptor.local.codes, "local", "point_counts"),
     "depths": _Column("<u2", (), lambda row: row.descriptor.depths, "local", "point_counts"),
 }
+_OF_DEFAULT_ONLY = ("learned", "patches")
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +145,8 @@ class Segment:
         content = memoryview(buffer).toreadonly()
         length = int.from_bytes(content[-_LENGTH_BYTES:], "little")
         index = msgspec.msgpack.decode(content[-_LENGTH_BYTES - length : -_LENGTH_BYTES], type=_Index)
+        # Extractor 1 made no patch codes.
+        index.spans.setdefault("patches", (0, 0))
         if index.spans.keys() != _COLUMNS.keys() or index.layout not in LAYOUTS:
             raise ValueError("its columns are not the expected ones")
         self.size_bytes, self.layout, self.held = len(content), index.layout, index.held
@@ -152,7 +159,8 @@ class Segment:
         self.starts = {name: _starts(self.columns[name]) for name in ("word_counts", "point_counts")}
         for name, column in _COLUMNS.items():
             expected = self.starts[column.counted_by][-1] if column.counted_by else len(self.building_ids)
-            is_absent = column.codes not in (None, *self.held) or (name == "learned" and not self.has_learned)
+            is_unused = name in _OF_DEFAULT_ONLY and not len(self.columns[name])
+            is_absent = is_unused or column.codes not in (None, *self.held)
             if len(self.columns[name]) != (0 if is_absent else expected) or len(self) != len(
                 self.building_ids
             ):
@@ -160,10 +168,6 @@ class Segment:
 
     def __len__(self) -> int:
         return len(self.capture_ids)
-
-    @property
-    def has_learned(self) -> bool:
-        return len(self.columns["learned"]) > 0
 
     def key(self, row: int) -> Key:
         return Key(self.building_ids[row], self.capture_ids[row], self._views[row])

@@ -9,10 +9,10 @@ from itertools import chain
 import numpy as np
 
 from garosu.arrays import F32, F64, I64, U64, Bools
-from garosu.features.descriptor import LocalCodes, WordCodes
+from garosu.features.descriptor import LearnedCodes, LocalCodes, WordCodes
 from garosu.geo import Position
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
-from garosu.search.scoring import learned_scores, word_scorer
+from garosu.search.scoring import learned_scores, patch_scores, word_scorer
 from garosu.search.segment import Codes, Key, Segment
 from garosu.search.verification import UNVERIFIED, Verification, verifier_of
 
@@ -133,10 +133,10 @@ class Stack:
             lambda segment, rows: _learned(query, segment, rows), area, length, most_per_building()
         )
 
-    def similarities(self, query: U64, keys: Sequence[Key]) -> list[float]:
+    def similarities(self, query: LearnedCodes, keys: Sequence[Key]) -> list[float]:
         scores = np.zeros(len(keys))
         for segment, places, rows in self._locate(keys):
-            scores[places] = _learned(query, segment, rows)
+            scores[places] = _patches(query, segment, rows)
         return scores.tolist()
 
     def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]:
@@ -211,3 +211,10 @@ def _learned(query: U64, segment: Segment, rows: I64) -> F64:
     if codes.shape != (len(segment), *query.shape):
         raise ValueError("the query's learned code does not fit the stored ones")
     return learned_scores(query, codes, rows)
+
+
+def _patches(query: LearnedCodes, segment: Segment, rows: I64) -> F64:
+    codes = segment.columns["patches"]
+    if len(codes) != len(segment) or query.patches.shape != (*query.weights.shape, codes.shape[2]):
+        raise ValueError("the query's patch codes do not fit the stored ones")
+    return patch_scores(query.patches, query.weights, codes, rows)

@@ -9,8 +9,8 @@ from garosu.arrays import F32, F64, I64, U8, U16
 from garosu.features.descriptor import DEPTH_UNITS_PER_M, OWN, POINT_UNITS_PER_PX, LocalCodes
 from garosu.kernels import kernel
 from garosu.search.distrat import verify_rows
-from garosu.search.geometry import QX, QY, RY, find_plane, tabulate
-from garosu.search.matching import mutual_matches
+from garosu.search.geometry import QX, QY, RY, WEIGHT, find_plane, tabulate
+from garosu.search.matching import distinctness, mutual_matches
 from garosu.search.outline import FEWEST_INLIERS
 from garosu.search.segment import Segment
 from garosu.search.shapes import Shapes, shapes_of
@@ -23,6 +23,8 @@ _FARTHEST_BITS = 88
 # Where across the photo its subject is looked for.
 _MIDDLE_SHARES = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
 _NEIGHBOUR_WEIGHT = 0.1
+# The plane of a weak match cannot tell where the middle of the photo falls.
+_WEAK_SCORE, _STRONG_SCORE = 8.0, 24.0
 _NO_DEPTHS = np.empty(0, np.float32)
 
 
@@ -32,7 +34,7 @@ class Verification:
     inliers: F32
     """(M, 4): x and y in the photo, then in the view."""
     support: float = 0.0
-    """The score, wherever in the photo the building is."""
+    """The score, wherever in the photo the building is and however much it repeats itself."""
     shapes: Shapes | None = None
     """Of the view's capture, if enough matched to carry them into the photo."""
     depths_m: F32 = field(default_factory=lambda: _NO_DEPTHS)
@@ -101,7 +103,9 @@ def verify(query: LocalCodes, reference: LocalCodes, coverage: U8) -> Verificati
     if score:
         # A neighbour at the edge of the photo matches just as well, but is not what was asked about.
         middle = _share_of_middle(inliers, plane, query.size[0], coverage, *reference.size)
-        score *= _NEIGHBOUR_WEIGHT + (1 - _NEIGHBOUR_WEIGHT) * middle
+        trust = min(max((score - _WEAK_SCORE) / (_STRONG_SCORE - _WEAK_SCORE), 0), 1)
+        score *= 1 - trust * (1 - _NEIGHBOUR_WEIGHT) * (1 - middle)
+        score *= distinctness(reference.codes, matches[is_inlier, 1], table[WEIGHT, is_inlier])
     return Verification(score, inliers, support)
 
 

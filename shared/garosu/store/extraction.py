@@ -126,7 +126,8 @@ def extract(source: Source, revision: int, extractor: Extractor, around: Surroun
         note = cut.note or (None if kept else "its views of buildings are blank")
         details = len(cut.views) + cut.dropped - kept, note, cut.sight
     else:
-        descriptors, kept = _describe_photo(source, extractor), 1
+        descriptors = _describe_photo(source, extractor)
+        kept = len({descriptor.view for descriptor in descriptors})
         details = 0, None, ""
     building_ids = tuple(sorted({descriptor.building_id for descriptor in descriptors}))
     info = CaptureInfo(record, building_ids, len(descriptors), kept, *details)
@@ -148,15 +149,13 @@ def _aligned(
 
 def _describe_photo(source: Source, extractor: Extractor) -> list[Descriptor]:
     picture, building_id = source.picture, source.record.building_id
-    gray = picture.gray(WORKING_SIDE)
     masks: Mapping[str, Bools | None]
     if source.mask:
         masks = read_mask(source.mask, building_id, picture.shape_at(WORKING_SIDE))
     else:
         assert building_id is not None
         masks = {building_id: None}
-    rgb = picture.rgb(WORKING_SIDE) if extractor.profile.learned else None
-    if descriptors := extractor.describe_view(0, gray, rgb, masks):
+    if descriptors := extractor.describe_photo(picture, masks):
         return descriptors
     raise InputError(picture.name, "has no detail to recognise a building by: it is blank, or far too small")
 

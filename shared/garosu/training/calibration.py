@@ -5,10 +5,10 @@ from dataclasses import asdict, astuple, dataclass
 
 import numpy as np
 
-from garosu.arrays import F64, U64
+from garosu.arrays import F64
 from garosu.captures.gather import Query
 from garosu.captures.images import Picture, open_picture
-from garosu.features.descriptor import Features
+from garosu.features.descriptor import Features, LearnedCodes
 from garosu.search.cascade import Cascade, Verdict
 from garosu.search.confidence import Calibration
 from garosu.search.options import QueryOptions
@@ -40,8 +40,8 @@ class _Remembered:
 
     def __init__(self, describer: Describer, photo: Picture, learned: bool) -> None:
         self._features = describer.describe(photo)
-        self._looks = [] if learned else describer.look_again(photo)
-        self._code = describer.describe_learned(photo) if learned else np.empty(0, np.uint64)
+        self._looks = describer.look_again(photo)
+        self._codes = describer.describe_learned(photo) if learned else None
 
     def describe(self, photo: Picture) -> Features:
         return self._features
@@ -49,8 +49,9 @@ class _Remembered:
     def look_again(self, photo: Picture) -> list[Features]:
         return self._looks
 
-    def describe_learned(self, photo: Picture) -> U64:
-        return self._code
+    def describe_learned(self, photo: Picture) -> LearnedCodes:
+        assert self._codes
+        return self._codes
 
 
 def cases_of(

@@ -56,8 +56,8 @@ def _sample(path: Path, model: Dinov2, rng: np.random.Generator) -> _Sample:
     (points, sift), (points_again, sift_again) = Blobs(gray).select(), Blobs(again).select()
     here, there = same_points(points, points_again, homography)
     tokens = model.tokens(photo.rgb(COLOUR_SIDE))
-    patches = tokens.patches.reshape(-1, TOKEN_WIDTH)
-    return _Sample(sift[::2].copy(), sift[here] - sift_again[there], patches[::2].copy(), tokens.whole.copy())
+    differences = sift[here] - sift_again[there]
+    return _Sample(sift[::2].copy(), differences, tokens.patches[::2].copy(), tokens.whole.copy())
 
 
 def _fit(samples: Sequence[_Sample], rng: np.random.Generator) -> Tables:
