@@ -30,6 +30,22 @@ def query_photo(seed: int) -> bytes:
     return _jpeg(np.clip(lit + random.normal(0, 4, lit.shape), 0, 255).astype(np.uint8))
 
 
+def seen_from(seed, yaw_deg, pitch_deg, roll_deg):
+    """A pinhole's photo, and the map into it from the facade's pixels, counted from their middle."""
+    rgb = _facade(seed)
+    height, width = rgb.shape[:2]
+    about_y, about_x, about_z = (
+        cv2.Rodrigues(np.radians(turn))[0] for turn in ([0, yaw_deg, 0], [-pitch_deg, 0, 0], [0, 0, roll_deg])
+    )
+    axes = np.column_stack([(about_z @ about_x @ about_y)[:, :2], [0, 0, 1.1 * height]])
+    photo_from_wall = np.array([[600, 0, 320], [0, 600, 240], [0, 0, 1]]) @ axes
+    centred = photo_from_wall @ [[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, 1]]
+    smooth = cv2.GaussianBlur(rgb, (0, 0), 1)
+    return _jpeg(
+        cv2.warpPerspective(smooth, centred, (640, 480), borderValue=(170, 190, 215))
+    ), photo_from_wall
+
+
 def _jpeg(rgb) -> bytes:
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 90])[
         1

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -5,14 +6,17 @@ import onnx
 import pytest
 from PIL import Image
 
+from garosu.captures.images import open_picture
 from garosu.errors import ModelError
 from garosu.features import model_files
 from garosu.features.codes import unit_rows
+from garosu.features.confusing import facade_map, facade_tokens, shipped_head
 from garosu.features.descriptor import VLAD_CENTRES
-from garosu.features.dinov2 import Dinov2, Tokens
+from garosu.features.dinov2 import CPU, Choice, Dinov2, shares_under
 from garosu.features.dinov2_graph import build_graph
-from garosu.features.learned import learned_code
+from garosu.features.learned import learned_codes
 from garosu.features.tables import Tables
+from garosu.search.scoring import patch_scores
 
 HERE = Path(__file__).parent
 FACADE = np.asarray(Image.open(HERE / "facade.png"))
@@ -26,11 +30,11 @@ def model():
 
 def test_the_float_graph_gives_what_transformers_gives():
     exact = Dinov2(build_graph(model_files.load_weights(), quantised=False))
-    assert np.abs(exact.run(np.float32(FACADE / 255))[::6] - RECORDED).max() < 0.02
+    assert np.abs(exact.run(np.float32(FACADE / 255))[0][::6] - RECORDED).max() < 0.02
 
 
 def test_the_int8_graph_stays_close_to_it(model):
-    assert (unit_rows(model.run(np.float32(FACADE / 255))[::6]) * unit_rows(RECORDED)).sum(1).mean() > 0.97
+    assert (unit_rows(model.run(np.float32(FACADE / 255))[0][::6]) * unit_rows(RECORDED)).sum(1).mean() > 0.97
 
 
 def test_no_pair_of_products_can_saturate_sixteen_bits():
@@ -57,15 +61,49 @@ def test_other_weights_under_the_right_name_are_refused(tmp_path):
     ("shape", "grid"), [((240, 320), (12, 16)), ((320, 180), (18, 10)), ((1, 320), (1, 192))]
 )
 def test_an_image_keeps_its_proportions(model, shape, grid):
-    assert model.tokens(np.zeros((*shape, 3), np.uint8)).patches.shape == (*grid, 384)
+    assert model.tokens(np.zeros((*shape, 3), np.uint8)).grid == grid
 
 
-def test_tokens_off_the_mask_do_not_reach_the_code(model):
+def test_the_patches_that_score_highest_go_on_and_still_mean_the_same(model):
+    whole = model.tokens(FACADE)
+    head, priors = shipped_head().early, np.float32(np.random.default_rng(0).normal(size=len(whole.places)))
+    some = model.tokens(FACADE, Choice(head, priors, 100))
+    assert some.places.tolist() == np.argsort(-(whole.early @ head + priors))[:100].tolist()
+    assert (some.patches * whole.patches[some.places]).sum(axis=1).mean() > 0.85
+
+
+def test_tokens_off_the_mask_do_not_reach_the_codes(model):
     tables, tokens = Tables.from_bytes(Tables.read()), model.tokens(FACADE)
-    rows, columns = tokens.patches.shape[:2]
+    rows, columns = tokens.grid
     mask = np.zeros((rows * 10, columns * 10), bool)
     mask[:, :50] = True
-    altered = Tokens(np.hstack([tokens.patches[:, :5], -tokens.patches[:, 5:]]), tokens.whole)
-    assert np.array_equal(learned_code(altered, tables, mask), learned_code(tokens, tables, mask))
-    assert not np.array_equal(learned_code(altered, tables, ~mask), learned_code(tokens, tables, ~mask))
-    assert 0 < learned_code(tokens, tables, mask)[:VLAD_CENTRES].any(axis=1).sum() < VLAD_CENTRES
+    is_under = tokens.places % columns < 5
+    altered = replace(tokens, patches=np.where(is_under[:, None], tokens.patches, -tokens.patches))
+    own, same, other, changed = (
+        learned_codes(t, tables, m) for m in (mask, ~mask) for t in (tokens, altered)
+    )
+    assert np.array_equal(own.pooled, same.pooled) and np.array_equal(own.patches, same.patches)
+    assert not np.array_equal(other.pooled, changed.pooled)
+    assert 0 < own.pooled[:VLAD_CENTRES].any(axis=1).sum() < VLAD_CENTRES
+    assert sorted(facade_tokens(model, FACADE, 192, mask).places) == np.flatnonzero(is_under).tolist()
+
+
+def test_facade_is_told_from_the_rest_of_real_streets(model, real_data):
+    folder, right = real_data / "buildings/distractors", []
+    for path in sorted((folder / "building-pixels").iterdir())[::100]:
+        tokens = model.tokens(open_picture(next(folder.rglob(f"{path.stem}.jpg"))).rgb(320))
+        is_facade = shares_under(np.asarray(Image.open(path).convert("L")) > 0, tokens.grid) > 0.5
+        right.append(np.mean((facade_map(tokens, tokens.grid).ravel() > 0.6) == is_facade))
+    assert np.mean(right) > 0.8
+
+
+def test_references_go_to_an_accelerator_in_float_and_fit_the_int8_queries():
+    """The processor stands in for a GPU."""
+    tables, models = Tables.from_bytes(Tables.read()), model_files.Models(None, accelerator=CPU)
+    assert models.for_references() is not models.for_queries()
+    query, view = (
+        learned_codes(m.tokens(FACADE), tables) for m in (models.for_queries(), models.for_references())
+    )
+    assert patch_scores(query.patches, query.weights, view.patches[None], np.arange(1))[0] > 0.7
+    without = model_files.Models(None, accelerator="NoSuchExecutionProvider")
+    assert without.for_references() is without.for_queries()

@@ -9,7 +9,7 @@ import pytest
 import garosu
 from garosu.features.extractor import EXTRACTOR_VERSION
 from garosu.search.matching import mutual_matches
-from garosu.search.scoring import learned_scores
+from garosu.search.scoring import learned_scores, patch_scores
 from garosu.store.codec import FORMAT_VERSION
 from garosu.store.folder import Folder
 
@@ -63,3 +63,7 @@ def test_the_extractor_gives_the_codes_that_its_version_stands_for(tmp_path):
         assert len(np.intersect1d(old.words.words, new.words.words)) > 0.85 * len(old.words.words)
         # Of 1.25. Each processor rounds int8 in its own way, and signs amplify that.
         assert learned_scores(old.learned, new.learned[None], np.arange(1))[0] > 0.8
+        assert (
+            patch_scores(old.patches, np.full(96, 1 / 96, np.float32), new.patches[None], np.arange(1))[0]
+            > 0.6
+        )

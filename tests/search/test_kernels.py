@@ -6,10 +6,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from garosu.features.descriptor import LEARNED_SHAPE, POINT_UNITS_PER_PX, VLAD_CENTRES, WordCodes
+from garosu.features.descriptor import (
+    LEARNED_SHAPE,
+    PATCHES_SHAPE,
+    POINT_UNITS_PER_PX,
+    VLAD_CENTRES,
+    WordCodes,
+)
 from garosu.search.geometry import find_plane, tabulate
-from garosu.search.matching import mutual_matches
-from garosu.search.scoring import CLASS_WEIGHT, FEWEST_WORDS, learned_scores, word_scores, word_slots
+from garosu.search.matching import distinctness, mutual_matches
+from garosu.search.scoring import (
+    CLASS_WEIGHT,
+    FEWEST_WORDS,
+    learned_scores,
+    patch_scores,
+    word_scores,
+    word_slots,
+)
 
 
 def bits(rng, *shape):
@@ -56,6 +69,24 @@ def test_learned_scores_are_cosines_in_which_an_unused_centre_is_zero():
     vlad, whole = (part / np.linalg.norm(part, axis=1, keepdims=True) for part in (vlad, whole))
     expected = vlad @ vlad[0] + CLASS_WEIGHT * whole @ whole[0]
     assert learned_scores(codes[0], codes, np.arange(5)) == pytest.approx(expected)
+
+
+def test_patch_scores_are_the_weighted_best_cosines():
+    rng = np.random.default_rng(3)
+    query, codes, rows = bits(rng, 70, 6), bits(rng, 3, *PATCHES_SHAPE), np.array([2, 0])
+    weights = np.float32(rng.dirichlet(np.ones(70)))
+    cosines = 1 - np.bitwise_count(query[:, None] ^ codes[rows, None]).sum(axis=3) / 192
+    assert patch_scores(query, weights, codes, rows) == pytest.approx(cosines.max(axis=2) @ weights)
+
+
+def test_a_code_that_a_view_has_sixteen_of_is_an_eighth_as_distinct():
+    codes = bits(np.random.default_rng(4), 4, 100)
+    codes[:, 1:16] = codes[:, :1]
+    repeated, single = (distinctness(codes, np.int32([n]), np.float32([1])) for n in (0, 50))
+    assert repeated == pytest.approx(single / 8)
+    assert distinctness(codes, np.int32([0, 50]), np.float32([3, 1])) == pytest.approx(
+        (3 * repeated + single) / 4
+    )
 
 
 def planted(rng, homography, inliers, outliers, spread=(20, 620)):

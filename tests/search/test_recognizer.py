@@ -1,12 +1,21 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
-from facade_photos import query_photo, reference_photo
+from facade_photos import query_photo, reference_photo, seen_from
 
 import garosu
 from garosu import Capture, Position
 from garosu.captures.images import open_picture
+from garosu.features.extractor import Extractor
+from garosu.features.looks import FRONTAL_VIEW, frontal_look
+from garosu.features.tables import Tables
+from garosu.profiles import PROFILES
+from garosu.search.inquiry import Inquiry
 from garosu.search.protocols import Area
+from garosu.search.stack import Stack
 
 HERE = Position(37.52, 127.02)
 
@@ -57,15 +66,39 @@ def test_blank_and_noise_are_unknown(street):
 
 
 def test_a_very_steep_view_is_found_with_its_inliers_in_the_photos_own_frame(street):
-    reference = open_picture(reference_photo(3)).rgb(640)
-    height, width = reference.shape[:2]
-    photo = open_picture(jpeg(cv2.resize(reference, (width * 2 // 5, height), interpolation=cv2.INTER_AREA)))
-    best = street.recognize(photo, min_confidence=1).candidates[0]
-    assert best.building_id == "b3"
-    stretch = np.divide((height, width), photo.shape_at(640))[::-1]
-    if street.info().profile == "fast":
-        assert len(best.inliers) > 30
-        assert np.median(np.abs(best.inliers[:, :2] * stretch - best.inliers[:, 2:])) < 3
+    photo, photo_from_wall = seen_from(3, 65, 15, 2)
+    answer = street.recognize(photo)
+    best = answer.candidates[0]
+    assert answer.building_id == "b3" and len(best.inliers) > 30
+    reference = open_picture(reference_photo(3))
+    in_view = best.inliers[None, :, 2:].astype(float)
+    if best.view == FRONTAL_VIEW:
+        in_view = cv2.perspectiveTransform(in_view, frontal_look(reference.gray(640)).photo_from_look)
+    on_wall = in_view * max(reference.size) / 640 - np.divide(reference.size, 2)
+    assert np.median(np.abs(cv2.perspectiveTransform(on_wall, photo_from_wall)[0] - best.inliers[:, :2])) < 2
+
+
+def test_a_very_steep_reference_is_found_from_the_front(tmp_path):
+    steep = Capture(seen_from(3, 68, 15, 2)[0], "steep")
+    database = database_of(tmp_path, [steep, *map(photo_of, range(4, 9))])
+    answer = database.recognize(reference_photo(3))
+    assert (answer.building_id, answer.candidates[0].view) == ("steep", FRONTAL_VIEW)
+
+
+def test_queries_do_not_take_turns_at_the_model():
+    extractor, both_inside = Extractor(PROFILES["default"], Tables.read()), threading.Barrier(2, timeout=60)
+
+    class Meeting:
+        describe = extractor.describe
+
+        def describe_learned(self, photo):
+            both_inside.wait()
+            return extractor.describe_learned(photo)
+
+    inquiries = [Inquiry(open_picture(query_photo(0)), Meeting(), Stack([]), Stack([])) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda inquiry: inquiry.consult_learned(None), inquiries))
+    assert all("learned" in inquiry.timings_ms for inquiry in inquiries)
 
 
 def test_a_known_neighbour_at_the_edge_does_not_outrank_the_building_in_the_middle(street):
@@ -95,7 +128,7 @@ def test_a_score_depends_on_neither_other_captures_nor_the_layout_of_segments(tm
 def test_many_views_of_one_building_do_not_hide_its_twin(tmp_path):
     views = [Capture(reference_photo(0), "a", id=f"a{number}") for number in range(60)]
     answer = database_of(tmp_path, [*views, photo_of(0, "z")]).recognize(query_photo(0))
-    assert (answer.building_id, [c.building_id for c in answer.candidates]) == (None, ["a", "z"])
+    assert (answer.building_id, {c.building_id for c in answer.candidates}) == (None, {"a", "z"})
 
 
 @pytest.fixture(scope="module")

@@ -58,7 +58,9 @@ def distinctness(codes: U64, matched: I32, weights: F32) -> float:
         q0, q1, q2, q3 = c0[matched[m]], c1[matched[m]], c2[matched[m]], c3[matched[m]]
         likeness = 0
         for j in range(len(c0)):
-            distance = popcount(q0 ^ c0[j]) + popcount(q1 ^ c1[j]) + popcount(q2 ^ c2[j]) + popcount(q3 ^ c3[j])
+            distance = (
+                popcount(q0 ^ c0[j]) + popcount(q1 ^ c1[j]) + popcount(q2 ^ c2[j]) + popcount(q3 ^ c3[j])
+            )
             likeness += _UNLIKE_BITS - min(max(distance, _COPY_BITS), _UNLIKE_BITS)
         total += weights[m] * (likeness / (_UNLIKE_BITS - _COPY_BITS)) ** -_COPY_EXPONENT
     return total / weights.sum() / _TYPICAL_DISTINCTNESS

@@ -53,7 +53,8 @@ def pool(ranked_views: Iterable[Standing]) -> list[Standing]:
         held = best.setdefault(view.key.building_id, view)
         if view.geometry > held.geometry or view.learned > held.learned or view.words > held.words:
             best[view.key.building_id] = held._replace(
-                geometry=max(held.geometry, view.geometry), learned=max(held.learned, view.learned),
+                geometry=max(held.geometry, view.geometry),
+                learned=max(held.learned, view.learned),
                 words=max(held.words, view.words),
             )
     return sorted(best.values(), key=lambda standing: -standing.score)
