@@ -8,9 +8,10 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
-from garosu.lanes import LANES
+from garosu.lanes import LANES, WIDE_LANES
 
 _VECTOR = ir.VectorType(ir.IntType(8), LANES)
+_WIDE = ir.VectorType(ir.IntType(16), WIDE_LANES)
 
 
 class _LanesType(types.Type):
@@ -43,12 +44,26 @@ def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return types.void(array, types.intp, _lanes), generate
 
 
-def _splat(_: Any, value: Any) -> Any:
+def _splat_of(item: Any, vector: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        first = builder.insert_element(vector(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        all_first = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+        return builder.bitcast(all_first, _VECTOR)
 
-    return _lanes(types.uint8), generate
+    def typed(_: Any, value: Any) -> Any:
+        return _lanes(item), generate
+
+    return intrinsic(typed)
+
+
+def _wide_sum(builder: Any, *vectors: Any) -> Any:
+    return builder.bitcast(builder.add(*(builder.bitcast(v, _WIDE) for v in vectors)), _VECTOR)
+
+
+def _wide_times(builder: Any, *vectors: Any) -> Any:
+    doubled = ir.VectorType(ir.IntType(32), WIDE_LANES)
+    product = builder.mul(*(builder.zext(builder.bitcast(v, _WIDE), doubled) for v in vectors))
+    return builder.bitcast(builder.trunc(builder.lshr(product, doubled([16] * WIDE_LANES)), _WIDE), _VECTOR)
 
 
 def _lowest(_: Any, value: Any) -> Any:
@@ -86,7 +101,7 @@ def _of_two(generate: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> A
 
 load = intrinsic(_load)
 store = intrinsic(_store)
-splat = intrinsic(_splat)
+splat = _splat_of(types.uint8, _VECTOR)
 lowest = intrinsic(_lowest)
 count_below = _of_two(_count_below, types.int64)
 first_below = _of_two(_first_below, types.int64)
@@ -94,3 +109,6 @@ where_equal = intrinsic(_where_equal)
 saturated_sum = _of_two(lambda builder, a, b: _call(builder, "uadd.sat", a, b))
 lower = _of_two(lambda builder, a, b: _call(builder, "umin", a, b))
 higher = _of_two(lambda builder, a, b: _call(builder, "umax", a, b))
+wide_splat = _splat_of(types.uint16, _WIDE)
+wide_sum = _of_two(_wide_sum)
+wide_times = _of_two(_wide_times)

@@ -21,7 +21,7 @@ def levels_of(space, octave):
 
 
 @pytest.mark.parametrize("sigma", [1.2, 3.1])
-@pytest.mark.parametrize("shape", [(60, 83), (3, 5)])
+@pytest.mark.parametrize("shape", [(60, 83), (3, 17)])
 def test_the_fixed_point_blur_is_a_gaussian_to_a_twentieth_of_a_grey_level(sigma, shape):
     image = np.random.default_rng(0).integers(0, 256, shape).astype(np.uint16) * UNIT
     taps, blurred = gaussian_taps(sigma), np.empty(shape, np.uint16)

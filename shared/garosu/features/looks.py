@@ -15,8 +15,8 @@ _Pixels = TypeVar("_Pixels", U8, F32)
 FRONTAL_VIEW = 1
 """Of a reference photo, whose view 0 is itself."""
 # In longest sides. The two vanishing points tell the focal length only if both are near.
-_USUAL_FOCAL, _FOCAL_RANGE, _FOCAL_PRIOR = 0.95, (0.7, 3.0), 0.03**2
-_STRETCH_RANGE = (1 / 1.5, 3.0)
+_LEAST_FOCAL, _USUAL_FOCAL, _MOST_FOCAL, _FOCAL_PRIOR = 0.7, 0.95, 3.0, 0.03**2
+_LEAST_STRETCH, _MOST_STRETCH = 1 / 1.5, 3.0
 _MARGIN = 3.0
 """From the middle to the frame, in mean distances of the facade's edges."""
 _LEAST_REACH, _MOST_REACH = 0.15, (1.0, 0.6)
@@ -78,7 +78,8 @@ def looks_at(gray: U8, count: int) -> list[Look | None]:
 
 def _is_steep(facade: Facade) -> bool:
     axes = _wall_axes(facade, stretched=True)
-    return bool(np.linalg.cond(axes[:2, :2] - np.outer(axes[:2, 2], axes[2, :2])) > _STEEP)
+    (a, b), (c, d) = (axes[:2, :2] - axes[:2, 2:] * axes[2, :2]).tolist()
+    return bool(a * a + b * b + c * c + d * d > abs(a * d - b * c) * (_STEEP + 1 / _STEEP))
 
 
 def _wall_axes(facade: Facade, stretched: bool) -> F64:
@@ -88,9 +89,9 @@ def _wall_axes(facade: Facade, stretched: bool) -> F64:
     # The two directions are perpendicular in the street.
     nearness, skew = vertical[2] * horizontal[2], -vertical[:2] @ horizontal[:2]
     squared = (skew * nearness + _FOCAL_PRIOR * _USUAL_FOCAL**2) / (nearness**2 + _FOCAL_PRIOR)
-    focal = np.clip(np.sqrt(max(squared, 0)), *_FOCAL_RANGE)
+    focal = min(max(max(squared, 0) ** 0.5, _LEAST_FOCAL), _MOST_FOCAL)
     axes = np.column_stack([horizontal, vertical])
-    steps = np.hypot(*(axes[:2] - np.outer(origin[:2], axes[2]))) + 1e-6
-    across, up = steps / np.linalg.norm(axes * [[1], [1], [focal]], axis=0)
-    stretch = np.clip(up / across, *_STRETCH_RANGE) if stretched else 1
+    steps = np.hypot(*(axes[:2] - origin[:2, None] * axes[2])) + 1e-6
+    across, up = steps / np.sqrt((1, 1, focal**2) @ axes**2)
+    stretch = min(max(up / across, _LEAST_STRETCH), _MOST_STRETCH) if stretched else 1
     return np.column_stack([axes / steps / [stretch, 1], origin])

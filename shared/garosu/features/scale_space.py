@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from garosu.arrays import I64, U8, U16
-from garosu.kernels import kernel
+from garosu.kernels import inlined, kernel
+from garosu.lanes import WIDE_LANES, load, store, wide_splat, wide_sum, wide_times
 
 INTERVALS = 3
 LEVELS = INTERVALS + 3
@@ -64,38 +65,46 @@ def gaussian_taps(sigma: float) -> U16:
 
 
 @kernel
-def _times(value: np.uint16, tap: np.uint16) -> np.uint16:
-    return np.uint16((np.uint32(value) * np.uint32(tap)) >> np.uint32(16))
-
-
-@kernel
 def blur(source: U16, taps: U16, target: U16) -> None:
     """A separable blur that repeats the edge pixels."""
     height, width = source.shape
+    if width < WIDE_LANES:
+        raise ValueError("the image is too narrow to blur")
     radius = len(taps) - 1
-    # Each product is rounded down, by half a unit on average.
-    rounding = np.uint16(len(taps) // 2)
-    padded = np.empty(width + 2 * radius, np.uint16)
-    column_sums = padded[radius : radius + width]
-    # With a tap for every pixel LLVM emits 16-bit multiplies; with one for the row, it widens them.
-    spread = np.empty((len(taps), width), np.uint16)
+    padded, pixels = np.empty(width + 2 * radius, np.uint16), source.reshape(-1)
+    rows, columns = np.empty((len(taps), 2), np.int64), np.empty((len(taps), 2), np.int64)
     for k in range(len(taps)):
-        spread[k] = taps[k]
+        columns[k, 0], columns[k, 1] = radius - k, radius + k
     for y in range(height):
-        row, out, tap = source[y], target[y], spread[0]
-        for x in range(width):
-            column_sums[x] = _times(row[x], tap[x]) + rounding
-        for k in range(1, radius + 1):
-            above, below, tap = source[max(y - k, 0)], source[min(y + k, height - 1)], spread[k]
-            for x in range(width):
-                column_sums[x] += _times(np.uint16(above[x] + below[x]), tap[x])
+        for k in range(len(taps)):
+            rows[k, 0], rows[k, 1] = max(y - k, 0) * width, min(y + k, height - 1) * width
+        _weighted_sum(pixels, rows, taps, padded[radius : radius + width])
         for k in range(radius):
-            padded[k] = column_sums[0]
-            padded[radius + width + k] = column_sums[width - 1]
-        tap = spread[0]
-        for x in range(width):
-            out[x] = _times(column_sums[x], tap[x]) + rounding
-        for k in range(1, radius + 1):
-            left, right, tap = padded[radius - k :], padded[radius + k :], spread[k]
-            for x in range(width):
-                out[x] += _times(np.uint16(left[x] + right[x]), tap[x])
+            padded[k], padded[radius + width + k] = padded[radius], padded[radius + width - 1]
+        _weighted_sum(padded, columns, taps, target[y])
+
+
+@inlined
+def _weighted_sum(pixels: U16, starts: I64, taps: U16, target: U16) -> None:
+    """Of pairs of runs of pixels, a pair for each tap. The first pair is one run, which counts once."""
+    # Each product is rounded down, by half a unit on average.
+    rounding, last = wide_splat(len(taps) // 2), len(target) - WIDE_LANES
+    # Four sums at a time stay in registers. At the end of the row they overlap.
+    for x in range(0, len(target), 4 * WIDE_LANES):
+        x0, x1 = min(x, last), min(x + WIDE_LANES, last)
+        x2, x3 = min(x + 2 * WIDE_LANES, last), min(x + 3 * WIDE_LANES, last)
+        tap, a = wide_splat(taps[0]), starts[0, 0]
+        sum0 = wide_sum(rounding, wide_times(load(pixels, a + x0), tap))
+        sum1 = wide_sum(rounding, wide_times(load(pixels, a + x1), tap))
+        sum2 = wide_sum(rounding, wide_times(load(pixels, a + x2), tap))
+        sum3 = wide_sum(rounding, wide_times(load(pixels, a + x3), tap))
+        for k in range(1, len(taps)):
+            tap, a, b = wide_splat(taps[k]), starts[k, 0], starts[k, 1]
+            sum0 = wide_sum(sum0, wide_times(wide_sum(load(pixels, a + x0), load(pixels, b + x0)), tap))
+            sum1 = wide_sum(sum1, wide_times(wide_sum(load(pixels, a + x1), load(pixels, b + x1)), tap))
+            sum2 = wide_sum(sum2, wide_times(wide_sum(load(pixels, a + x2), load(pixels, b + x2)), tap))
+            sum3 = wide_sum(sum3, wide_times(wide_sum(load(pixels, a + x3), load(pixels, b + x3)), tap))
+        store(target, x0, sum0)
+        store(target, x1, sum1)
+        store(target, x2, sum2)
+        store(target, x3, sum3)

@@ -20,6 +20,7 @@ _TOLERANCE = 0.04
 """The sine of the angle by which an edge may miss its point."""
 _FALLOFF = 5.0
 """Of an edge's weight, away from the middle."""
+_INERTIA = 1e-3
 _FEWEST_EDGES = 8
 _MAP_SIDE = 16
 
@@ -93,10 +94,11 @@ def _straight_cells(across: np.ndarray, down: np.ndarray) -> F32:
             energy, directed = xx + yy, np.sqrt((xx - yy) ** 2 + 4 * xy * xy)
             if energy > _FAINTEST * _CELL_PX**2 and directed > _LEAST_COHERENCE * energy:
                 x, y = (left + (_CELL_PX - width) / 2) / side, (top + (_CELL_PX - height) / 2) / side
-                angle = np.arctan2(2 * xy, xx - yy) / 2
+                # From the cosine of twice the angle.
+                cosine = np.sqrt(min(max((1 + (xx - yy) / directed) / 2, 0), 1))
                 straightness = (directed / energy - _LEAST_COHERENCE) / (1 - _LEAST_COHERENCE)
                 edges[_X, count], edges[_Y, count] = x, y
-                edges[_NORMAL_X, count], edges[_NORMAL_Y, count] = np.cos(angle), np.sin(angle)
+                edges[_NORMAL_X, count], edges[_NORMAL_Y, count] = cosine, np.copysign(np.sqrt(1 - cosine**2), xy)
                 edges[_WEIGHT, count] = straightness * np.exp(-_FALLOFF * (x * x + y * y))
                 count += 1
     return edges[:, :count].copy()
@@ -104,15 +106,19 @@ def _straight_cells(across: np.ndarray, down: np.ndarray) -> F32:
 
 def _best(edges: F32, candidates: F32) -> F64:
     """The candidate that most edges point at, moved to where they point."""
-    point = candidates[np.argmax(_support(edges, candidates))].astype(np.float64)
+    point = candidates[_support(edges, candidates).argmax()].astype(np.float64)
     for tolerance in (2 * _TOLERANCE, _TOLERANCE, _TOLERANCE):
-        point = np.linalg.eigh(_scatter(edges, point / np.linalg.norm(point), tolerance))[1][:, 0]
+        _move_to_lines(edges, point, tolerance)
     return point
 
 
+@kernel
 def _misses(edges: F32, point: F64) -> F64:
-    towards = point[:2, None] - point[2] * edges[_X : _Y + 1]
-    return np.abs((towards * edges[_NORMAL_X : _NORMAL_Y + 1]).sum(axis=0)) / (np.hypot(*towards) + 1e-9)
+    misses = np.empty(edges.shape[1])
+    for i in range(len(misses)):
+        dx, dy = point[0] - point[2] * edges[_X, i], point[1] - point[2] * edges[_Y, i]
+        misses[i] = abs(dx * edges[_NORMAL_X, i] + dy * edges[_NORMAL_Y, i]) / np.sqrt(dx * dx + dy * dy + 1e-18)
+    return misses
 
 
 @kernel
@@ -132,16 +138,26 @@ def _support(edges: F32, points: F32) -> F32:
 
 
 @kernel
-def _scatter(edges: F32, point: F64, tolerance: float) -> F64:
-    """Of the lines that pass near the point. Where there are none, the point itself is its null vector."""
-    scatter = 1e-3 * (np.eye(3) - np.outer(point, point))
+def _move_to_lines(edges: F32, point: F64, tolerance: float) -> None:
+    """To the least-squares crossing of the lines that pass near it. With none, it stays."""
+    size = np.sqrt(point[0] ** 2 + point[1] ** 2 + point[2] ** 2)
+    x, y, w = point[0] / size, point[1] / size, point[2] / size
+    aa, bb, cc = _INERTIA * (1 - x * x), _INERTIA * (1 - y * y), _INERTIA * (1 - w * w)
+    ab, ac, bc = -_INERTIA * x * y, -_INERTIA * x * w, -_INERTIA * y * w
     for i in range(edges.shape[1]):
-        x, y, normal_x, normal_y = edges[_X, i], edges[_Y, i], edges[_NORMAL_X, i], edges[_NORMAL_Y, i]
-        line = normal_x, normal_y, -normal_x * x - normal_y * y
-        reach = (point[0] - point[2] * x) ** 2 + (point[1] - point[2] * y) ** 2 + 1e-3
-        miss = (line[0] * point[0] + line[1] * point[1] + line[2] * point[2]) ** 2 / (reach * tolerance**2)
+        a, b = edges[_NORMAL_X, i], edges[_NORMAL_Y, i]
+        c = -a * edges[_X, i] - b * edges[_Y, i]
+        reach = (x - w * edges[_X, i]) ** 2 + (y - w * edges[_Y, i]) ** 2 + 1e-3
+        miss = (a * x + b * y + c * w) ** 2 / (reach * tolerance**2)
         weight = edges[_WEIGHT, i] / (reach * (1 + miss) ** 2)
-        for row in range(3):
-            for column in range(3):
-                scatter[row, column] += weight * line[row] * line[column]
-    return scatter
+        aa, bb, cc = aa + weight * a * a, bb + weight * b * b, cc + weight * c * c
+        ab, ac, bc = ab + weight * a * b, ac + weight * a * c, bc + weight * b * c
+    # Products with the adjugate converge on the smallest eigenvector.
+    for _ in range(4):
+        x, y, w = (
+            (bb * cc - bc * bc) * x + (ac * bc - ab * cc) * y + (ab * bc - ac * bb) * w,
+            (ac * bc - ab * cc) * x + (aa * cc - ac * ac) * y + (ab * ac - aa * bc) * w,
+            (ab * bc - ac * bb) * x + (ab * ac - aa * bc) * y + (aa * bb - ab * ab) * w,
+        )
+    size = np.sqrt(x * x + y * y + w * w)
+    point[0], point[1], point[2] = x / size, y / size, w / size

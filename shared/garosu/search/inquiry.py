@@ -10,12 +10,14 @@ import cv2
 
 from garosu.captures.images import Picture
 from garosu.features.descriptor import Features, LearnedCodes, Warp
-from garosu.search.pooling import Standing, rank_views
+from garosu.search.pooling import CHANCE_WORD_SCORE, Standing, rank_views
 from garosu.search.protocols import Area, Describer, Hit, Retriever, Verifier, limit_per_building
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
 
 _GLANCED_VIEWS, _GLANCED_PER_BUILDING = 6, 2
+# A glance skips views that are both far behind the first and near chance. A twin is neither.
+_FAR_BEHIND, _WORTH_A_GLANCE = 0.6, 3 * CHANCE_WORD_SCORE
 _LEARNED_VIEWS, _LEARNED_VERIFIED = 32, 16
 _VIEWS_PER_LOOK = 12
 
@@ -55,7 +57,8 @@ class Inquiry:
         """Shortlists, and verifies the first few. That settles most photos."""
         self.shortlist(area, shortlist_length)
         glanced = limit_per_building(self._shortlist, _GLANCED_PER_BUILDING)[:_GLANCED_VIEWS]
-        self._verify(self._first_look, (hit.key for hit in glanced))
+        least = min(_FAR_BEHIND * glanced[0].score, _WORTH_A_GLANCE) if glanced else 0
+        self._verify(self._first_look, (hit.key for hit in glanced if hit.score >= least))
 
     def verify_more(self, count: int) -> None:
         self._verify(self._first_look, (hit.key for hit in self._shortlist[:count]))

@@ -9,7 +9,7 @@ from garosu.search.verification import UNVERIFIED, Verification
 
 LEARNED_WEIGHT = 10.0
 _WORDS_WEIGHT = 0.5
-_CHANCE_WORD_SCORE = 0.0015
+CHANCE_WORD_SCORE = 0.0015
 """About what the last of a shortlist scores."""
 
 
@@ -41,7 +41,7 @@ def rank_views(
     for key in keys:
         found = verified.get(key, UNVERIFIED)
         geometry = math.log(found.score / chance_score) if found.score > chance_score else 0.0
-        words = _WORDS_WEIGHT * math.log(max(word_scores.get(key, 0.0) / _CHANCE_WORD_SCORE, 1))
+        words = _WORDS_WEIGHT * math.log(max(word_scores.get(key, 0.0) / CHANCE_WORD_SCORE, 1))
         views.append(Standing(key, found, geometry, LEARNED_WEIGHT * similarities.get(key, 0.0), words))
     return sorted(views, key=lambda view: -view.score)
 
