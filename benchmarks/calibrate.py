@@ -1,6 +1,6 @@
 """Fits the weights of `garosu.search.confidence`, and measures the ones that are shipped.
 
-The fit uses two real sets and a synthetic district. A third set and a second district are held out.
+The fit uses two real sets, an easy synthetic district and a steep one. A third set and district are held out.
 Name profiles as arguments to do only those.
 """
 
@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import harness
 import numpy as np
+from replication import districts
 
 from garosu.captures.gather import read_queries
 from garosu.features.extractor import Extractor
@@ -18,7 +19,7 @@ from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC
 from garosu.search.options import QueryOptions
 from garosu.training.calibration import ABSENT_ODDS, cases_of, fit
 
-FITTED = ("timisoara", "virginia", "district-1")
+FITTED = ("timisoara", "virginia", "district-1", districts.SMALL)
 HELD_OUT = ("san-francisco", "district-2")
 WEIGHTS = {
     "default": ("FUSED", ("learned",), FUSED),
@@ -28,20 +29,28 @@ WEIGHTS = {
 OPTIONS = QueryOptions()
 
 
+def fitted_sets(profile):
+    """The paper's method finds too little on the steep district to learn from."""
+    return FITTED[:-1] if profile == "paper" else FITTED
+
+
 def gather_cases(profile, name):
     if name.startswith("district"):
         seed = int(name[-1])
         database, folder = harness.district_database(profile, seed), harness.district(seed)
+    elif name == districts.SMALL:
+        folder = districts.folder_of(name)
+        database = harness.learn_district(profile, folder)
     else:
         database, folder = harness.real_set(profile, name), harness.data() / "buildings" / name
     queries = read_queries(folder / "queries.csv")
     look_alikes = [b.id for b in database.buildings() if b.descriptors and not b.id.startswith("other-")]
     index = harness.index_of(profile, name)
     stack = index.stack()
-    recognizer = Cascade(index.profile, Extractor(index.profile, index.tables), stack, stack)
+    cascade = Cascade(index.profile, Extractor(index.profile, index.tables), stack, stack)
 
     def ask(number):
-        return list(cases_of(queries[number], recognizer, stack, look_alikes, np.random.default_rng(number)))
+        return list(cases_of(queries[number], cascade, stack, look_alikes, np.random.default_rng(number)))
 
     return [case for cases in map_in_order(ask, range(len(queries))) for case in cases]
 
@@ -72,14 +81,14 @@ def reliability(cases):
 
 def main():
     profiles = sys.argv[1:] or list(WEIGHTS)
-    cases = {p: {name: gather_cases(p, name) for name in FITTED + HELD_OUT} for p in profiles}
+    cases = {p: {name: gather_cases(p, name) for name in fitted_sets(p) + HELD_OUT} for p in profiles}
 
     def pooled(profile, names):
         return [case for name in names for case in cases[profile][name]]
 
     for profile in profiles:
         name, stages, shipped = WEIGHTS[profile]
-        print(name, "=", fit(pooled(profile, FITTED), stages, shipped))
+        print(name, "=", fit(pooled(profile, fitted_sets(profile)), stages, shipped))
     harness.print_table(
         "Shipped weights: right with the building in / named with it taken out",
         ("profile", "set", *(f"{count or 'all'} buildings" for count in ABSENT_ODDS)),

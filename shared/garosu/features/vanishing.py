@@ -98,7 +98,10 @@ def _straight_cells(across: np.ndarray, down: np.ndarray) -> F32:
                 cosine = np.sqrt(min(max((1 + (xx - yy) / directed) / 2, 0), 1))
                 straightness = (directed / energy - _LEAST_COHERENCE) / (1 - _LEAST_COHERENCE)
                 edges[_X, count], edges[_Y, count] = x, y
-                edges[_NORMAL_X, count], edges[_NORMAL_Y, count] = cosine, np.copysign(np.sqrt(1 - cosine**2), xy)
+                edges[_NORMAL_X, count], edges[_NORMAL_Y, count] = (
+                    cosine,
+                    np.copysign(np.sqrt(1 - cosine**2), xy),
+                )
                 edges[_WEIGHT, count] = straightness * np.exp(-_FALLOFF * (x * x + y * y))
                 count += 1
     return edges[:, :count].copy()
@@ -117,7 +120,9 @@ def _misses(edges: F32, point: F64) -> F64:
     misses = np.empty(edges.shape[1])
     for i in range(len(misses)):
         dx, dy = point[0] - point[2] * edges[_X, i], point[1] - point[2] * edges[_Y, i]
-        misses[i] = abs(dx * edges[_NORMAL_X, i] + dy * edges[_NORMAL_Y, i]) / np.sqrt(dx * dx + dy * dy + 1e-18)
+        misses[i] = abs(dx * edges[_NORMAL_X, i] + dy * edges[_NORMAL_Y, i]) / np.sqrt(
+            dx * dx + dy * dy + 1e-18
+        )
     return misses
 
 

@@ -10,9 +10,10 @@ from garosu.search.pooling import Standing
 
 _RIVALS = 4
 _CROWD = 3
-_MOST_VIEWS = 32
-"""Further views overlap these, and give chance nothing new."""
-_LEADS = 6
+_PHOTO_VIEWS, _MOST_VIEWS = 8, 32
+"""A few photos give the first. Views beyond the second overlap these, and give chance nothing new."""
+_WIDE_MARGIN = 1.5
+_LEADS = 8
 """Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
 _PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 2.8
@@ -35,6 +36,10 @@ class Calibration:
     """Of each rival short of four: so small a database has no crowd, and lacks most buildings."""
     views: float
     """Of the logarithm of the building's views: each is another chance to match by accident."""
+    many_views: float
+    """The same, of those beyond `_PHOTO_VIEWS`."""
+    margin: float
+    """Of the lead over the second, as far as `_WIDE_MARGIN`. A look-alike seldom stands alone."""
     bias: float
     lead: float
     """Of the lead over a rival. Twins leave each other at one half at best."""
@@ -47,36 +52,40 @@ class Calibration:
             -self.learned_crowd,
             -self.few_rivals,
             -self.views,
+            -self.many_views,
+            self.margin,
         ]
         return np.exp(cues[..., :_LEADS] @ weights + self.bias)
 
     def confidence(self, cues: F64) -> F64:
-        """From (..., 10) rows of `cues_of`."""
-        # A good match stands by itself, even where every building looks alike to the model.
-        odds = self.odds(cues) + (GEOMETRIC.odds(cues) if self.learned else 0)
-        return 1 / (1 + 1 / odds + np.exp(-self.lead * cues[..., _LEADS:]).sum(axis=-1))
+        """From (..., 12) rows of `cues_of`."""
+        return 1 / (1 + 1 / self.odds(cues) + np.exp(-self.lead * cues[..., _LEADS:]).sum(axis=-1))
 
 
 # From `benchmarks/calibrate.py`.
 GEOMETRIC = Calibration(
-    geometry=3.41,
+    geometry=3.25,
     geometry_crowd=3.51,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=0.21,
-    views=1.0,
-    bias=-0.22,
-    lead=3.93,
+    few_rivals=0.8,
+    views=0.0,
+    many_views=2.13,
+    margin=2.22,
+    bias=-1.5,
+    lead=3.81,
 )
 FUSED = Calibration(
-    geometry=0.0,
-    geometry_crowd=3.06,
-    learned=5.41,
-    learned_crowd=4.4,
-    few_rivals=1.09,
-    views=1.0,
-    bias=-3.44,
-    lead=2.32,
+    geometry=3.46,
+    geometry_crowd=2.77,
+    learned=0.86,
+    learned_crowd=2.16,
+    few_rivals=0.95,
+    views=0.0,
+    many_views=2.24,
+    margin=2.25,
+    bias=1.5,
+    lead=3.04,
 )
 DISTRAT = Calibration(
     geometry=2.99,
@@ -85,6 +94,8 @@ DISTRAT = Calibration(
     learned_crowd=0.0,
     few_rivals=0.18,
     views=1.0,
+    many_views=0.0,
+    margin=0.0,
     bias=1.77,
     lead=7.22,
 )
@@ -101,6 +112,8 @@ def cues_of(standings: Sequence[Standing], views: int) -> F64:
             _crowd((rival.learned for rival in rivals), _PLAIN_LEARNED),
             max(_RIVALS - len(rivals), 0),
             np.log(min(views, _MOST_VIEWS)),
+            np.log(min(max(views, _PHOTO_VIEWS), _MOST_VIEWS) / _PHOTO_VIEWS),
+            min(leads[0], _WIDE_MARGIN),
             *leads[:_RIVALS],
         ]
     )

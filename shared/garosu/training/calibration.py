@@ -8,14 +8,16 @@ import numpy as np
 from garosu.arrays import F64
 from garosu.captures.gather import Query
 from garosu.captures.images import Picture, open_picture
-from garosu.features.descriptor import Features, LearnedCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes
 from garosu.search.cascade import Cascade, Verdict
 from garosu.search.confidence import Calibration
 from garosu.search.options import QueryOptions
 from garosu.search.protocols import Describer
+from garosu.search.segment import Key
 from garosu.search.stack import Part, Stack
+from garosu.search.verification import Verification
 
-ABSENT_ODDS = {1: 1.0, 3: 1.0, 20: 0.25, None: 0.25}
+ABSENT_ODDS = {1: 1.0, 3: 1.0, 20: 0.5, None: 0.5}
 """That a photo's building is not in the database, by how many buildings are. None is all of them."""
 
 
@@ -54,13 +56,27 @@ class _Remembered:
         return self._codes
 
 
+class _Verified:
+    """Verifies each look against each view once."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self._found: dict[tuple[LocalCodes, Key], Verification] = {}
+
+    def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]:
+        new = [key for key in keys if (query, key) not in self._found]
+        self._found.update(zip([(query, key) for key in new], self._stack.verify(query, new), strict=True))
+        return [self._found[query, key] for key in keys]
+
+
 def cases_of(
-    query: Query, recognizer: Cascade, stack: Stack, look_alikes: Sequence[str], rng: np.random.Generator
+    query: Query, cascade: Cascade, stack: Stack, look_alikes: Sequence[str], rng: np.random.Generator
 ) -> Iterator[Case]:
     """Small databases are drawn from `look_alikes`, the buildings of the same streets."""
     assert query.building_id is not None
     truth, photo = query.building_id, open_picture(query.image)
-    describer = _Remembered(recognizer.describer, photo, recognizer.profile.learned)
+    describer = _Remembered(cascade.describer, photo, cascade.profile.learned)
+    verifier = _Verified(stack)
     neighbours = rng.permutation(sorted(set(look_alikes) - {truth})).tolist()
     for size in ABSENT_ODDS:
         for is_present in (True, False):
@@ -70,7 +86,7 @@ def cases_of(
             smaller = Stack(
                 [Part(p.segment, p.alive & [b in kept for b in p.segment.building_ids]) for p in stack.parts]
             )
-            asked = Cascade(recognizer.profile, describer, smaller, smaller)
+            asked = Cascade(cascade.profile, describer, smaller, verifier)
             yield Case(size, is_present, truth, list(asked.verdicts(photo, QueryOptions(use_gps=False))))
 
 
@@ -89,6 +105,6 @@ def fit(cases: Sequence[Case], stages: Sequence[str], start: Calibration) -> Cal
 
     # N tries make an accident at most N times likelier. The synthetic district, being easy, would ask more.
     limits = {"bias": (-50, 50), "views": (0, 1)}
-    bounds = [limits.get(name, (0, 50 if value else 0)) for name, value in asdict(start).items()]
+    bounds = [limits.get(name, (0, 50)) if value else (0, 0) for name, value in asdict(start).items()]
     found = minimize(loss, np.array(astuple(start), float), bounds=bounds)
     return Calibration(*np.round(found.x, 2).tolist())
