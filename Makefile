@@ -55,6 +55,7 @@ lock: $(INSTALLED)
 bench: servers
 	$(BIN)/python benchmarks/recognition.py
 	$(BIN)/python benchmarks/calibrate.py
+	$(BIN)/python benchmarks/confusing.py
 	$(BIN)/python benchmarks/amsterdam.py
 	$(BIN)/python benchmarks/scene.py
 	$(BIN)/python benchmarks/alignment.py

@@ -78,7 +78,7 @@ class Answer:
     candidates: tuple[Candidate, ...]
     """Distinct buildings, best first."""
     stage: Stage
-    """The last that ran."""
+    """`geometry` if that was sure, and otherwise the profile's own way to go further."""
     radius_m: float | None
     """Of the last square searched; None if the search was not limited."""
     timings_ms: dict[str, float] = field(compare=False)
