@@ -54,8 +54,8 @@ def test_too_few_photos_are_refused(tmp_path):
 
 
 def test_calibration_recovers_planted_weights():
-    rng, planted = np.random.default_rng(0), Calibration(3, 2, 0, 0, 0.5, 0.7, 1.5, 1, -1, 4)
-    cues = rng.uniform(0, 2, (20_000, 12))
+    rng, planted = np.random.default_rng(0), Calibration(3, 2, 1, 2, 0, 0, 0.5, 0.7, 1.5, 1, -1, 4)
+    cues = rng.uniform(0, 2, (20_000, 14))
     standings = [Standing(Key("a", "", 0), None, 0, 0)]
     cases = [
         Case(
@@ -66,6 +66,6 @@ def test_calibration_recovers_planted_weights():
         )
         for row, chance in zip(cues, planted.confidence(cues), strict=True)
     ]
-    assert astuple(fit(cases, ["geometry"], Calibration(1, 1, 0, 0, 1, 1, 1, 1, 1, 1))) == pytest.approx(
-        astuple(planted), rel=0.15, abs=0.2
-    )
+    assert astuple(
+        fit(cases, ["geometry"], Calibration(1, 1, 1, 1, 0, 0, 1, 1, 1, 1, 1, 1))
+    ) == pytest.approx(astuple(planted), rel=0.15, abs=0.2)

@@ -1,5 +1,6 @@
 """The probability that the first building is the right one."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ _CROWD = 3
 _PHOTO_VIEWS, _MOST_VIEWS = 8, 32
 """A few photos give the first. Views beyond the second overlap these, and give chance nothing new."""
 _WIDE_MARGIN = 1.5
-_LEADS = 8
+_LEADS = 10
 """Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
 _PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 2.8
@@ -30,6 +31,8 @@ class Calibration:
 
     geometry: float
     geometry_crowd: float
+    words: float
+    words_crowd: float
     learned: float
     learned_crowd: float
     few_rivals: float
@@ -39,7 +42,7 @@ class Calibration:
     many_views: float
     """The same, of those beyond `_PHOTO_VIEWS`."""
     margin: float
-    """Of the lead over the second, as far as `_WIDE_MARGIN`. A look-alike seldom stands alone."""
+    """Of the lead over the second. A look-alike seldom stands alone, unless many views let it find one."""
     bias: float
     lead: float
     """Of the lead over a rival. Twins leave each other at one half at best."""
@@ -48,6 +51,8 @@ class Calibration:
         weights = [
             self.geometry,
             -self.geometry_crowd,
+            self.words,
+            -self.words_crowd,
             self.learned,
             -self.learned_crowd,
             -self.few_rivals,
@@ -58,38 +63,44 @@ class Calibration:
         return np.exp(cues[..., :_LEADS] @ weights + self.bias)
 
     def confidence(self, cues: F64) -> F64:
-        """From (..., 12) rows of `cues_of`."""
+        """From (..., 14) rows of `cues_of`."""
         return 1 / (1 + 1 / self.odds(cues) + np.exp(-self.lead * cues[..., _LEADS:]).sum(axis=-1))
 
 
 # From `benchmarks/calibrate.py`.
 GEOMETRIC = Calibration(
-    geometry=3.25,
-    geometry_crowd=3.51,
+    geometry=3.31,
+    geometry_crowd=2.75,
+    words=2.87,
+    words_crowd=5.1,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=0.8,
+    few_rivals=0.75,
     views=0.0,
-    many_views=2.13,
+    many_views=0.64,
     margin=2.22,
-    bias=-1.5,
-    lead=3.81,
+    bias=-2.01,
+    lead=3.75,
 )
 FUSED = Calibration(
-    geometry=3.46,
-    geometry_crowd=2.77,
-    learned=0.86,
-    learned_crowd=2.16,
-    few_rivals=0.95,
+    geometry=3.95,
+    geometry_crowd=3.44,
+    words=1.48,
+    words_crowd=1.7,
+    learned=0.78,
+    learned_crowd=2.48,
+    few_rivals=0.99,
     views=0.0,
-    many_views=2.24,
-    margin=2.25,
-    bias=1.5,
-    lead=3.04,
+    many_views=0.37,
+    margin=2.62,
+    bias=2.5,
+    lead=2.56,
 )
 DISTRAT = Calibration(
     geometry=2.99,
     geometry_crowd=3.53,
+    words=0.0,
+    words_crowd=0.0,
     learned=0.0,
     learned_crowd=0.0,
     few_rivals=0.18,
@@ -104,16 +115,19 @@ DISTRAT = Calibration(
 def cues_of(standings: Sequence[Standing], views: int) -> F64:
     first, *rivals = standings
     leads = [first.score - rival.score for rival in rivals] + [_NO_RIVAL] * _RIVALS
+    many_views = math.log(min(max(views, _PHOTO_VIEWS), _MOST_VIEWS) / _PHOTO_VIEWS)
     return np.array(
         [
             first.geometry,
             _crowd((rival.geometry for rival in rivals), _PLAIN_GEOMETRY),
+            first.words,
+            _crowd((rival.words for rival in rivals), 0),
             first.learned,
             _crowd((rival.learned for rival in rivals), _PLAIN_LEARNED),
             max(_RIVALS - len(rivals), 0),
             np.log(min(views, _MOST_VIEWS)),
-            np.log(min(max(views, _PHOTO_VIEWS), _MOST_VIEWS) / _PHOTO_VIEWS),
-            min(leads[0], _WIDE_MARGIN),
+            many_views,
+            min(leads[0], _WIDE_MARGIN) * (1 - many_views / math.log(_MOST_VIEWS / _PHOTO_VIEWS)),
             *leads[:_RIVALS],
         ]
     )

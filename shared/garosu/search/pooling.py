@@ -22,7 +22,7 @@ class Standing(NamedTuple):
     geometry: float
     learned: float
     words: float = 0.0
-    """It helps to order weak matches. Repeated windows raise it too, so it is no reason to be sure."""
+    """From the shortlist, which also counts close matches off the plane."""
 
     @property
     def score(self) -> float:
