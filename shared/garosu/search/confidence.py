@@ -68,33 +68,33 @@ class Calibration:
 
 
 # From `benchmarks/calibrate.py`.
+FUSED = Calibration(
+    geometry=3.92,
+    geometry_crowd=3.96,
+    words=1.93,
+    words_crowd=1.31,
+    learned=0.97,
+    learned_crowd=2.57,
+    few_rivals=1.0,
+    views=0.0,
+    many_views=0.5,
+    margin=2.59,
+    bias=2.18,
+    lead=2.7,
+)
 GEOMETRIC = Calibration(
-    geometry=3.31,
-    geometry_crowd=2.75,
-    words=2.87,
-    words_crowd=5.1,
+    geometry=3.29,
+    geometry_crowd=2.79,
+    words=3.8,
+    words_crowd=6.01,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=0.75,
+    few_rivals=0.81,
     views=0.0,
-    many_views=0.64,
-    margin=2.22,
-    bias=-2.01,
-    lead=3.75,
-)
-FUSED = Calibration(
-    geometry=3.95,
-    geometry_crowd=3.44,
-    words=1.48,
-    words_crowd=1.7,
-    learned=0.78,
-    learned_crowd=2.48,
-    few_rivals=0.99,
-    views=0.0,
-    many_views=0.37,
-    margin=2.62,
-    bias=2.5,
-    lead=2.56,
+    many_views=0.89,
+    margin=2.24,
+    bias=-1.97,
+    lead=3.84,
 )
 DISTRAT = Calibration(
     geometry=2.99,
