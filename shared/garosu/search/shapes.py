@@ -32,23 +32,26 @@ class Shapes:
     """(N, 3). Of a panorama's walls: metres east, north and up of it. Of a photo's masks: x, y and 1."""
 
 
-_known: WeakKeyDictionary[Segment, dict[str, Shapes]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Segment, dict[int, Shapes]] = WeakKeyDictionary()
 
 
-def shapes_of(segment: Segment, capture_id: str) -> Shapes:
+def shapes_of(segment: Segment, row: int) -> Shapes:
     """Worked out when a capture first matches, and kept for as long as its segment."""
     known = _known.setdefault(segment, {})
-    if capture_id not in known:
-        rows = segment.rows_by_capture[capture_id]
+    if row not in known:
+        rows, views = segment.rows_by_capture[segment.capture_ids[row]], segment.columns["views"]
         panorama = _panorama(segment, rows)
-        polygons = list((_walls if panorama else _masks)(segment, rows))
-        known[capture_id] = Shapes(
+        # Each view of a photo has its own frame.
+        own = [other for other in rows if panorama or views[other] == views[row]]
+        polygons = list((_walls if panorama else _masks)(segment, own))
+        shapes = Shapes(
             panorama,
             [building_id for building_id, _ in polygons],
             [len(corners) for _, corners in polygons],
             np.concatenate([np.empty((0, 3), np.float32), *(corners for _, corners in polygons)]),
         )
-    return known[capture_id]
+        known.update(dict.fromkeys(own, shapes))
+    return known[row]
 
 
 def _panorama(segment: Segment, rows: range) -> Position | None:
@@ -61,7 +64,7 @@ def _panorama(segment: Segment, rows: range) -> Position | None:
     return Position(lat, lon) if has_usual_views and not math.isnan(lat) else None
 
 
-def _walls(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
+def _walls(segment: Segment, rows: list[int]) -> Iterator[tuple[str, F32]]:
     by_building, columns = defaultdict(list), segment.columns
     for row in rows:
         by_building[segment.building_ids[row]].append(row)
@@ -73,7 +76,7 @@ def _walls(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
         yield from ((building_id, wall) for wall in walls)
 
 
-def _masks(segment: Segment, rows: range) -> Iterator[tuple[str, F32]]:
+def _masks(segment: Segment, rows: list[int]) -> Iterator[tuple[str, F32]]:
     columns, starts = segment.columns, segment.starts["point_counts"]
     for row in rows:
         coverage, size = columns["coverage"][row], columns["sizes"][row].tolist()

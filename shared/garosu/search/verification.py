@@ -69,7 +69,7 @@ def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification
 def _with_shapes(found: Verification, segment: Segment, row: int) -> Verification:
     if found.support <= CHANCE_SCORE or len(found.inliers) < FEWEST_INLIERS:
         return found
-    shapes, depths_m = shapes_of(segment, segment.capture_ids[row]), _NO_DEPTHS
+    shapes, depths_m = shapes_of(segment, row), _NO_DEPTHS
     if shapes.panorama:
         own = slice(*segment.starts["point_counts"][row : row + 2])
         depths_m = _depths_at(found.inliers, segment.columns["points"][own], segment.columns["depths"][own])
