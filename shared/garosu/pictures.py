@@ -10,8 +10,9 @@ from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture, open_picture
 from garosu.captures.masks import read_mask
 from garosu.errors import InputError
+from garosu.features.descriptor import FRONTAL_VIEW
 from garosu.features.local import WORKING_SIDE
-from garosu.features.looks import FRONTAL_VIEW, frontal_look
+from garosu.features.looks import frontal_look
 from garosu.search.answer import Answer, Candidate
 from garosu.search.drawing import draw_match, draw_outlines
 from garosu.search.outline import (

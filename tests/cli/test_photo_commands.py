@@ -80,7 +80,7 @@ def test_eval_counts_right_and_wrong_answers(cli):
     Path("truth.csv").write_text("image,building_id\nquery-0.jpg,b0\nquery-1.jpg,b2\n")
     (scores,) = cli("eval", "truth.csv", "--json").lines
     assert (scores["queries"], scores["recall@1"], scores["wrong"]) == (2, 0.5, 0.5)
-    assert (scores["view_recall@1"], scores["view_recall@3"]) == (0.5, 1)
+    assert (scores["view_recall@1"], scores["recall@3"]) == (0.5, 1)
     assert scores["intervals"]["recall@1"] == [0.0945, 0.9055]
     assert scores["stages"]["verify"]["photos"] == 2
     assert "0.500 (0.095 to 0.905)" in cli("eval", "truth.csv").out

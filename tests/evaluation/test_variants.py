@@ -33,7 +33,9 @@ def test_the_default_variant_is_the_paper_profile(views, front, db_path):
     with garosu.create(db_path, "paper") as database:
         database.import_site(site("front", "opposite"))
         database.add(panorama())
-        assert variant.recognize(front) == database.recognize(query_photo(FRONT))
+        # A variant has no depths, and so outlines its building another way.
+        ours, theirs = variant.recognize(front), database.recognize(query_photo(FRONT))
+        assert replace(ours, buildings=()) == replace(theirs, buildings=())
         assert variant.views_of("front") == database.views_of("front")
 
 

@@ -9,8 +9,9 @@ from facade_photos import query_photo, reference_photo, seen_from
 import garosu
 from garosu import Capture, Position
 from garosu.captures.images import open_picture
+from garosu.features.descriptor import FRONTAL_VIEW
 from garosu.features.extractor import Extractor
-from garosu.features.looks import FRONTAL_VIEW, frontal_look
+from garosu.features.looks import frontal_look
 from garosu.features.tables import Tables
 from garosu.profiles import PROFILES
 from garosu.search.inquiry import Inquiry

@@ -113,7 +113,7 @@ def test_a_capture_that_moves_cell_leaves_nothing_behind(system):
     for position in (SOUTH, NORTH):
         db.add(photo(6, id="mover", position=position))
         shards = [shard_of(capture.position, SHARDS) for capture in CAPTURES] + [shard_of(position, SHARDS)]
-        expected = [[shards.count(shard)] * 2 for shard in range(SHARDS)]
+        expected = [[2 * shards.count(shard)] * 2 for shard in range(SHARDS)]
         eventually(lambda: descriptors(system, "retriever") == descriptors(system, "verifier") == expected)  # noqa: B023
     db.remove_captures("mover")
 
@@ -147,7 +147,7 @@ def test_a_replica_that_was_away_while_a_removal_was_forgotten_starts_afresh(sys
     db, away = system.open(), f"retriever-{shard_of(FAR, SHARDS)}-0"
     count = system.metric(away, "garosu_descriptors")
     db.add(photo(6, id="brief", position=FAR))
-    eventually(lambda: system.metric(away, "garosu_descriptors") == count + 1)
+    eventually(lambda: system.metric(away, "garosu_descriptors") == count + 2)
     system.kill(away, signal.SIGSTOP)
     try:
         db.remove_captures("brief")

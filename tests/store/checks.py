@@ -43,9 +43,12 @@ def segment_files(path):
 
 
 def stack_keys(path):
+    """Of photos: one for each, having checked that its frontal look is there too."""
     folder = Folder(path)
     parts = folder.stack(folder.index()).parts
-    return sorted(part.segment.key(row) for part in parts for row in part.alive.nonzero()[0])
+    keys = sorted(part.segment.key(row) for part in parts for row in part.alive.nonzero()[0])
+    assert [key._replace(view=1) for key in keys[::2]] == keys[1::2]
+    return keys[::2]
 
 
 def ledger_rows(path):

@@ -78,7 +78,7 @@ def test_one_process_queries_while_another_adds_and_sees_each_add(start, db):
     process = start("add", "c")
     for line in process.stdout:
         assert named(db, int(line) % 6) == f"b{int(line) % 6}"
-    assert (process.wait(), db.info().descriptors) == (0, 18)
+    assert (process.wait(), db.info().descriptors) == (0, 36)
 
 
 def test_two_processes_make_one_database_and_write_to_it_at_once(start, db_path):

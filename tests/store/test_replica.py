@@ -19,7 +19,8 @@ from garosu.store.replication.replica import Replica
 @pytest.fixture
 def put(db, db_path):
     db.add(Capture(reference_photo(0), "b0"))
-    return next(Folder(db_path).index().captures.puts())
+    whole = next(Folder(db_path).index().captures.puts())
+    return replace(whole, descriptors=whole.descriptors[:1], info=replace(whole.info, descriptor_count=1))
 
 
 def moved(put, capture_id, revision, position):

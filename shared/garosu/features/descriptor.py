@@ -11,6 +11,8 @@ POINT_UNITS_PER_PX = 32
 DEPTH_UNITS_PER_M = 256
 MAX_KEYPOINTS = 4096
 COVERAGE_SIDE = 32
+FRONTAL_VIEW = 1
+"""Of a reference photo, whose view 0 is itself."""
 
 VOCABULARIES, CENTRES_EACH = 2, 32
 """Two clusterings of the tokens, so that the luck of one matters less."""

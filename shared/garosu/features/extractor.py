@@ -15,6 +15,7 @@ from garosu.features.confusing import facade_map, facade_tokens
 from garosu.features.descriptor import (
     COVERAGE_SIDE,
     DEPTH_UNITS_PER_M,
+    FRONTAL_VIEW,
     PATCHES_SHAPE,
     POINT_UNITS_PER_PX,
     Descriptor,
@@ -25,7 +26,7 @@ from garosu.features.descriptor import (
 from garosu.features.dinov2 import Tokens
 from garosu.features.learned import close_up, learned_codes
 from garosu.features.local import WORKING_SIDE
-from garosu.features.looks import FRONTAL_VIEW, Look, frontal_look, looks_at
+from garosu.features.looks import Look, frontal_look, looks_at
 from garosu.features.model_files import Models
 from garosu.features.paper.coder import PaperCoder
 from garosu.features.paper.tables import PaperTables

@@ -12,8 +12,6 @@ from garosu.features.vanishing import Facade, find_facade
 
 _Pixels = TypeVar("_Pixels", U8, F32)
 
-FRONTAL_VIEW = 1
-"""Of a reference photo, whose view 0 is itself."""
 # In longest sides. The two vanishing points tell the focal length only if both are near.
 _LEAST_FOCAL, _USUAL_FOCAL, _MOST_FOCAL, _FOCAL_PRIOR = 0.7, 0.95, 3.0, 0.03**2
 _LEAST_STRETCH, _MOST_STRETCH = 1 / 1.5, 3.0

@@ -44,7 +44,9 @@ def list_coverage(index: Index, stack: Stack) -> list[Coverage]:
     seen_in = defaultdict(list)
     for part in stack.parts:
         for row in np.flatnonzero(part.alive).tolist():
-            seen_in[part.segment.building_ids[row]].append(part.segment.capture_ids[row])
+            building_id, capture_id, view = part.segment.key(row)
+            if not index.captures.is_repeat(capture_id, view):
+                seen_in[building_id].append(capture_id)
 
     def coverage(building_id: str, event: BuildingEvent | None) -> Coverage:
         views = seen_in.get(building_id, [])

@@ -109,7 +109,8 @@ class ListViews(Question[list[Key]]):
     building_id: str
 
     def answer(self, holdings: Holdings, index: Index) -> list[Key]:
-        return sorted(holdings.stack(index).keys_of(self.building_id))
+        keys = holdings.stack(index).keys_of(self.building_id)
+        return sorted(key for key in keys if not index.captures.is_repeat(key.capture_id, key.view))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from garosu.search.segment import Key
 from garosu.search.stack import Part, Stack
 from garosu.search.verification import Verification
 
-ABSENT_ODDS = {1: 1.0, 3: 1.0, 20: 0.5, None: 0.5}
+ABSENT_ODDS = {1: 4.0, 3: 2.0, 20: 0.5, None: 0.5}
 """That a photo's building is not in the database, by how many buildings are. None is all of them."""
 
 
