@@ -45,7 +45,7 @@ def test_any_sequence_of_writes_agrees_with_a_dictionary(db, db_path, seed):
         assert {i.record.id: (i.record.image, i.record.building_id) for i in db.captures()} == expected
         assert stored_images(db_path) == {image for image, _ in expected.values()}
         assert stack_keys(db_path) == sorted((b, id_, 0) for id_, (_, b) in model.items())
-        assert db.info().descriptors == len(model)
+        assert db.info().descriptors == 2 * len(model)
         assert_no_orphans(db_path)
 
 

@@ -26,7 +26,7 @@ from garosu_services.gateway.web import references
 from garosu_services.gateway.web.rate import RateLimit
 from garosu_services.runtime.calls import add_request_id, current_call
 
-STRANGER = 5
+STRANGER = 7
 FORM = "Content-Type: multipart/form-data; boundary=b"
 PART = b'--b\r\nContent-Disposition: form-data; name="image"; filename="a.jpg"\r\n\r\n'
 

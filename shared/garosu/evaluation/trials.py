@@ -59,7 +59,8 @@ class Trial:
     def has_view_in_top(self, count: int) -> bool:
         """The paper's measure. A view of two buildings is right for both, whichever of them matched."""
         ranked = self.answer.views[:count] if isinstance(self.answer, Answer) else ()
-        return any((key.capture_id, key.view) in self.right_views for key in ranked)
+        truth = self.query.building_id
+        return any(id_ == truth or (capture, view) in self.right_views for id_, capture, view in ranked)
 
 
 def run_trials(

@@ -18,6 +18,8 @@ from garosu.search.verification import Verification
 _GLANCED_VIEWS, _GLANCED_PER_BUILDING = 6, 2
 # A glance skips views that are both far behind the first and near chance. A twin is neither.
 _FAR_BEHIND, _WORTH_A_GLANCE = 0.6, 3 * CHANCE_WORD_SCORE
+_FEWEST_TO_SKIP = 5
+"""Buildings. Among fewer, each is needed to show what a look-alike scores."""
 _LEARNED_VIEWS, _LEARNED_VERIFIED = 32, 16
 _VIEWS_PER_LOOK = 12
 
@@ -57,7 +59,8 @@ class Inquiry:
         """Shortlists, and verifies the first few. That settles most photos."""
         self.shortlist(area, shortlist_length)
         glanced = limit_per_building(self._shortlist, _GLANCED_PER_BUILDING)[:_GLANCED_VIEWS]
-        least = min(_FAR_BEHIND * glanced[0].score, _WORTH_A_GLANCE) if glanced else 0
+        is_crowded = len({hit.key.building_id for hit in self._shortlist}) >= _FEWEST_TO_SKIP
+        least = min(_FAR_BEHIND * glanced[0].score, _WORTH_A_GLANCE) if is_crowded else 0
         self._verify(self._first_look, (hit.key for hit in glanced if hit.score >= least))
 
     def verify_more(self, count: int) -> None:
