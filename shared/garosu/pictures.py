@@ -14,7 +14,7 @@ from garosu.features.descriptor import FRONTAL_VIEW
 from garosu.features.local import WORKING_SIDE
 from garosu.features.looks import frontal_look
 from garosu.search.answer import Answer, Candidate
-from garosu.search.drawing import draw_match, draw_outlines
+from garosu.search.drawing import draw_match
 from garosu.search.outline import (
     FEWEST_INLIERS,
     NO_OUTLINE,
@@ -40,8 +40,8 @@ def draw_answer(backend: Backend, photo: Picture, answer: Answer) -> U8:
     verdict = name if answer.building_id else f"unknown; nearest is {name}"
     caption = f"{verdict}   confidence {answer.confidence:.2f}, {len(best.inliers)} inliers"
     view = reference_view(backend, best.capture_id, best.view)
-    outlined = draw_outlines(photo.rgb(WORKING_SIDE), answer.buildings)
-    return draw_match(outlined, view, best.inliers, caption, str(answer.camera or ""))
+    footnote = str(answer.camera or "")
+    return draw_match(photo.rgb(WORKING_SIDE), view, best.inliers, caption, footnote, answer.buildings)
 
 
 def reference_view(backend: Backend, capture_id: str, view: int) -> U8:

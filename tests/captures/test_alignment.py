@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from planted import HERE, box, first_box_hit, sphere_rays
 
-from garosu import Pose
+from garosu import Capture, Pose
 from garosu.captures.alignment.aligner import align
 from garosu.captures.alignment.evidence import BEARINGS, COLUMN_DEG, COLUMNS, LEVELS
 from garosu.captures.alignment.outline import NOTHING, Outline, Sight
@@ -16,7 +16,12 @@ from garosu.captures.alignment.scores import TURNS_DEG, roof_scores, wall_scores
 from garosu.captures.decoded import DecodedOnce
 from garosu.captures.images import Picture, open_picture
 from garosu.captures.views import cut_views
+from garosu.features.extractor import Extractor
+from garosu.features.tables import Tables
+from garosu.profiles import PROFILES
 from garosu.site.scene import Scene
+from garosu.store.extraction import extract, read_source
+from garosu.store.surroundings import Surroundings
 
 BOXES = [
     (-26, 9, -9, 20, 18),
@@ -77,6 +82,18 @@ def test_a_doubtful_height_is_corrected():
 def test_a_heading_far_out_is_flagged_and_kept(turn_deg):
     found = align(picture(), TRUTH.changed(turn_deg=turn_deg), SITE)
     assert (found.status, found.pose) == ("misfit", None)
+
+
+def test_a_backwards_panorama_names_nothing():
+    extractor = Extractor(PROFILES["fast"], Tables.read())
+
+    def info_at(heading_deg):
+        capture = Capture(picture().data, position=HERE, heading_deg=heading_deg, pitch_deg=2, roll_deg=-1.5)
+        return extract(read_source(capture), 1, extractor, Surroundings(SITE, set(), 0)).info
+
+    backwards = info_at(TRUTH.heading_deg + 180)
+    assert backwards.descriptor_count == 0 < info_at(TRUTH.heading_deg).descriptor_count
+    assert backwards.record.alignment.is_backwards and "faces backwards" in backwards.note
 
 
 def test_nothing_is_concluded_from_too_little():

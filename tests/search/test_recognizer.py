@@ -84,6 +84,8 @@ def test_a_very_steep_reference_is_found_from_the_front(tmp_path):
     database = database_of(tmp_path, [steep, *map(photo_of, range(4, 9))])
     answer = database.recognize(reference_photo(3))
     assert (answer.building_id, answer.candidates[0].view) == ("steep", FRONTAL_VIEW)
+    (whole,) = database.views_of("steep")
+    assert np.array_equal(database.facade(answer.views[0]), database.facade(whole))
 
 
 def test_queries_do_not_take_turns_at_the_model():

@@ -59,6 +59,11 @@ def test_it_equals_its_log_through_compactions_and_crashes(put, tmp_path, seed):
     assert len(list(folder.glob("*.segment"))) == len(replica.contents.parts) < 15
     assert not any(part.segment.columns["codes"].size for _, part in replica.contents.parts.values())
 
+    assert Replica(folder, "global", 1, 2).cursor == replica.cursor
+    snapshot = (folder / "snapshot").read_bytes()
+    (folder / "snapshot").write_bytes(snapshot.replace(b"version\x02", b"version\x01"))
+    assert Replica(folder, "global", 1, 2).cursor == Cursor()
+    (folder / "snapshot").write_bytes(snapshot)
     next(folder.glob("*.segment")).write_bytes(b"damaged")
     assert Replica(folder, "global", 1, 2).cursor == Cursor()
 

@@ -13,7 +13,7 @@ _AS_GIVEN = {
     "unsure": "there is too little to go by",
     "misfit": "it does not fit the site",
 }
-_COUNTED = {"aligned": "aligned", "fits": "fit as given", "unsure": "left as given", "misfit": "do not fit"}
+_COUNTED = {"aligned": "aligned", "fits": "fit as given", "unsure": "left as given", "misfit": "not fitting"}
 
 
 def in_brief(record: CaptureRecord) -> str | None:
@@ -43,7 +43,7 @@ def _offset_in_words(alignment: Alignment) -> str:
 
 def say_alignments(records: Sequence[CaptureRecord]) -> None:
     statuses = [(record.name, record.alignment.status) for record in records if record.alignment]
-    advice = "check it with `garosu preview`"
+    advice = "it could give wrong names, so check it with `garosu preview`"
     complain_of_some("does not fit the site", [f"{name}: {advice}" for name, s in statuses if s == "misfit"])
     if counts := Counter(status for _, status in statuses):
         say(

@@ -89,5 +89,5 @@ def _in_words(pose: Pose) -> str:
     return (
         f"at {pose.position.lat:.7f}, {pose.position.lon:.7f}, "
         f"{height if pose.altitude_m is None else f'altitude {pose.altitude_m:g} m'}; "
-        f"heading {pose.heading_deg:.2f}, pitch {pose.pitch_deg:.2f}, roll {pose.roll_deg:.2f}"
+        f"heading {pose.heading_deg:.2f}, pitch {pose.pitch_deg:z.2f}, roll {pose.roll_deg:z.2f}"
     )

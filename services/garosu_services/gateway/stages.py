@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from typing import TypeVar
 
 from garosu.arrays import F32, U64
@@ -13,6 +14,7 @@ from garosu.errors import UnavailableError
 from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.segment import Key
+from garosu.search.shapes import Shapes
 from garosu.search.verification import Verification
 from garosu.store.codec import decode
 from garosu_services.runtime import stages
@@ -49,6 +51,7 @@ class RemoteStages:
         self._spreads: dict[Area | None, stages.Spread] = {}
         self._early: Future[None] | None = None
         self._shards: dict[Key, int] = {}
+        self._shapes: dict[str, Shapes] = {}
         self._view_counts: dict[str, int] = {}
         self._facts: dict[str, bytes] = {}
         self.candidates = 0
@@ -104,7 +107,13 @@ class RemoteStages:
         def ask(shard: int, own: Keys) -> list[Verification]:
             return self._peers.verifiers[shard].call(stages.Verify(self._target(shard), query, own)).listed()
 
-        return self._for_keys(keys, ask)
+        return list(map(self._with_known_shapes, keys, self._for_keys(keys, ask)))
+
+    def _with_known_shapes(self, key: Key, found: Verification) -> Verification:
+        """Each reply brings its own copy, and a panorama would count once for each."""
+        if not (found.shapes and found.shapes.panorama):
+            return found
+        return replace(found, shapes=self._shapes.setdefault(key.capture_id, found.shapes))
 
     def _target(self, shard: int) -> Target:
         return Target(self._fingerprint, shard, len(self._peers.retrievers))

@@ -70,6 +70,8 @@ class Alignment:
     up_m: float = 0.0
     pose: Pose | None = None
     """With those added, if it was aligned."""
+    is_backwards: bool = False
+    """Of a misfit. Its views would take the names of the buildings opposite, so none is kept."""
 
 
 @dataclass(frozen=True, slots=True)

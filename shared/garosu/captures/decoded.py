@@ -8,7 +8,7 @@ from garosu.captures.images import Picture
 
 @dataclass(frozen=True)
 class DecodedOnce(Picture):
-    """Keeps what it decodes: a progressive JPEG takes as long to decode small as large."""
+    """Keeps what `pixels` decodes: a progressive JPEG takes as long to decode small as large."""
 
     _kept: dict[tuple[int, bool], U8] = field(default_factory=dict, repr=False, compare=False)
 

@@ -18,7 +18,10 @@ class Candidate:
     view: int
     """With `capture_id`, the reference view that matched best."""
     inliers: F32 = field(compare=False, repr=False)
-    """(M, 4): x and y in the photo, then in the view, each scaled to a longest side of 640."""
+    """(M, 4): x and y in the photo, then in the view, each scaled to a longest side of 640.
+
+    The frontal look of a reference photo has its own size.
+    """
     attributes: dict[str, str] = field(default_factory=dict)
     """From the site: `name`, `address`, `url` and others."""
     outline: F32 | None = field(default=None, compare=False, repr=False)

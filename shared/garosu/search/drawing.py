@@ -15,9 +15,9 @@ _NAMED, _NEIGHBOUR = (255, 200, 40), (90, 200, 255)
 _LABEL_PX = 15
 
 
-def draw_outlines(photo: U8, buildings: Sequence[BuildingInPhoto]) -> U8:
-    """RGB. The first building is drawn last, and so on top."""
-    canvas, size = photo.copy(), np.array(photo.shape[1::-1])
+def _draw_outlines(canvas: U8, buildings: Sequence[BuildingInPhoto]) -> None:
+    """The first building is drawn last, and so on top."""
+    size = np.array(canvas.shape[1::-1])
     for rank, building in reversed(list(enumerate(buildings))):
         if len(building.outline):
             corners, colour = (
@@ -26,7 +26,6 @@ def draw_outlines(photo: U8, buildings: Sequence[BuildingInPhoto]) -> U8:
             )
             cv2.polylines(canvas, [corners], True, colour, 2 if rank else 3, cv2.LINE_AA)
             _label(canvas, building.building_id, *corners.mean(axis=0).astype(int).tolist(), colour=colour)
-    return canvas
 
 
 def _label(canvas: U8, words: str, x: int, y: int, *, colour: tuple[int, int, int]) -> None:
@@ -37,7 +36,14 @@ def _label(canvas: U8, words: str, x: int, y: int, *, colour: tuple[int, int, in
     cv2.putText(canvas, words, (left, y), colour, font, _LABEL_PX)
 
 
-def draw_match(photo: U8, view: U8 | None, inliers: F32, caption: str, footnote: str = "") -> U8:
+def draw_match(
+    photo: U8,
+    view: U8 | None,
+    inliers: F32,
+    caption: str,
+    footnote: str = "",
+    buildings: Sequence[BuildingInPhoto] = (),
+) -> U8:
     """RGB. `inliers` are (M, 4): x and y in the photo, then in the view."""
     images = [photo] if view is None else [photo, view]
     lefts = [0, photo.shape[1] + _GAP_PX]
@@ -56,6 +62,7 @@ def draw_match(photo: U8, view: U8 | None, inliers: F32, caption: str, footnote:
     for x, y, view_x, view_y in pairs:
         cv2.circle(canvas, (x, y), 3, _MATCH, 1, cv2.LINE_AA)
         cv2.circle(canvas, (view_x, view_y), 3, _MATCH, 1, cv2.LINE_AA)
+    _draw_outlines(canvas[tops[0] : tops[0] + photo.shape[0], : photo.shape[1]], buildings)
     cv2.putText(canvas, caption, (10, 27), _INK, cv2.FontFace("sans"), 20)
     if footnote:
         cv2.putText(canvas, footnote, (10, _CAPTION_PX + height + 27), _INK, cv2.FontFace("sans"), 20)

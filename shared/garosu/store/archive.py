@@ -108,4 +108,5 @@ class Archive:
 def imported(put: CapturePut, revision: int, fingerprint: str) -> CapturePut | None:
     """An archive's put as one of ours, or None if it has to be extracted again."""
     # No site of ours: its panoramas are checked against the buildings that are here.
-    return replace(put, revision=revision, site_revision=-1) if put.fingerprint == fingerprint else None
+    fits = put.fingerprint == fingerprint and not put.lacks_patches
+    return replace(put, revision=revision, site_revision=-1) if fits else None

@@ -115,6 +115,11 @@ class CapturePut:
         expected = PAPER if profile.paper else OWN, profile.learned
         return all((d.layout, d.learned is not None) == expected for d in self.descriptors)
 
+    @property
+    def lacks_patches(self) -> bool:
+        """As extractor 1 made them. Segments cannot mix the two kinds."""
+        return any((d.learned is None) != (d.patches is None) for d in self.descriptors)
+
     def rows(self) -> list[Row]:
         return [Row(self.id, self.revision, self.info.record.current_position, d) for d in self.descriptors]
 

@@ -23,6 +23,7 @@ from garosu.store.selection import in_utc
 from garosu.store.surroundings import Surroundings, surroundings
 
 _ID_DIGITS = 16
+_BACKWARDS = "it faces backwards, by the site: correct its heading, or add it without alignment"
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,15 +116,18 @@ def extract(source: Source, revision: int, extractor: Extractor, around: Surroun
         if not (cut.views or picture.is_decoded):
             # Nothing was decoded, and damage should show now, not when its buildings arrive.
             source.picture.gray(COLOUR_SIDE)
+        is_backwards = record.alignment and record.alignment.is_backwards
         descriptors = [
             descriptor
-            for view in cut.views
+            for view in ([] if is_backwards else cut.views)
             for descriptor in extractor.describe_view(
                 view.index, view.gray, view.rgb, view.masks, view.depth_m
             )
         ]
         kept = len({descriptor.view for descriptor in descriptors})
-        note = cut.note or (None if kept else "its views of buildings are blank")
+        note = cut.note or (
+            None if kept else _BACKWARDS if is_backwards else "its views of buildings are blank"
+        )
         details = len(cut.views) + cut.dropped - kept, note, cut.sight
     else:
         descriptors = _describe_photo(source, extractor)

@@ -19,8 +19,10 @@ _MISFIT_WALLS, _MISFIT_SKY, _MISFIT_OUTLINE = 0.06, 0.4, 0.5
 def judge(match: Match, may_lift: bool) -> Alignment:
     if match.span_deg < _LEAST_SPAN_DEG:
         return Alignment("unsure")
+    if _is_backwards(match.agreement):
+        return Alignment("misfit", is_backwards=True)
     is_placed = _knows_position(match)
-    if _is_backwards(match.agreement) or (not is_placed and _contradicts(match.agreement)):
+    if not is_placed and _contradicts(match.agreement):
         return Alignment("misfit")
     # Before one wall, a step aside mimics a turn to the other cues, so they need gain only a little.
     turns = (

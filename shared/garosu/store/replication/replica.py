@@ -28,6 +28,8 @@ from garosu.store.segment_files import (
 )
 
 _MANIFEST = "snapshot"
+_SNAPSHOT_VERSION = 2
+"""Raise it with each new column. A replica that did not know the column will have left it out."""
 _IN_MEMORY = "memory "
 _MOST_IN_MEMORY = 256
 
@@ -37,6 +39,7 @@ class _Manifest(Struct):
     profiles: dict[str, str]
     parts: dict[str, tuple[Shelf, bytes]]
     facts: list[Facts]
+    version: int = 1
 
 
 class Replica:
@@ -108,7 +111,9 @@ class Replica:
             packed = {
                 name: (shelf, np.packbits(part.alive).tobytes()) for name, (shelf, part) in parts.items()
             }
-            manifest = _Manifest(cursor, dict(contents.profiles), packed, list(contents.site.facts.values()))
+            manifest = _Manifest(
+                cursor, dict(contents.profiles), packed, list(contents.site.facts.values()), _SNAPSHOT_VERSION
+            )
             write_whole(self._folder / _MANIFEST, encode(manifest))
             self._saved = contents
             for path in self._folder.iterdir():
@@ -152,6 +157,8 @@ class Replica:
 
     def _load(self) -> tuple[Cursor, Contents]:
         manifest = decode((self._folder / _MANIFEST).read_bytes(), _Manifest)
+        if manifest.version != _SNAPSHOT_VERSION:
+            raise DatabaseError("the snapshot is of another version")
         parts = {
             name: (shelf, unpacked_part(open_segment(self._folder / name), alive))
             for name, (shelf, alive) in manifest.parts.items()
