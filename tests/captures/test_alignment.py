@@ -89,7 +89,7 @@ def test_a_backwards_panorama_names_nothing():
 
     def info_at(heading_deg):
         capture = Capture(picture().data, position=HERE, heading_deg=heading_deg, pitch_deg=2, roll_deg=-1.5)
-        return extract(read_source(capture), 1, extractor, Surroundings(SITE, set(), 0)).info
+        return extract(read_source(capture), 1, extractor, Surroundings(0, SITE, [])).info
 
     backwards = info_at(TRUTH.heading_deg + 180)
     assert backwards.descriptor_count == 0 < info_at(TRUTH.heading_deg).descriptor_count
