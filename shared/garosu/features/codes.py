@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from garosu.arrays import F32, I32, U16, U64, Bools
+from garosu.arrays import F32, I32, I64, U16, U64, Bools
 from garosu.features.descriptor import WordCodes, pack_bits
 from garosu.features.tables import WORDS_PER_HALF
 from garosu.kernels import kernel
+
+_MAGNITUDE = 2**31 - 1
 
 
 def unit_rows(vectors: F32) -> F32:
@@ -39,31 +41,32 @@ def _nearest_words(first: F32, second: F32, count: int) -> U16:
     words = np.empty((len(first), count), np.uint16)
     nearest = np.empty((2, count), np.int32)
     sums, pairs = np.empty(count * count, np.float32), np.empty(count, np.int32)
+    keys = np.empty(max(WORDS_PER_HALF, count * count), np.int64)
     for n in range(len(first)):
-        _smallest(first[n], nearest[0])
-        _smallest(second[n], nearest[1])
+        _smallest(first[n], nearest[0], keys)
+        _smallest(second[n], nearest[1], keys)
         for i in range(count):
             for j in range(count):
                 sums[i * count + j] = first[n, nearest[0, i]] + second[n, nearest[1, j]]
-        _smallest(sums, pairs)
+        _smallest(sums, pairs, keys)
         for k in range(count):
             words[n, k] = nearest[0, pairs[k] // count] * WORDS_PER_HALF + nearest[1, pairs[k] % count]
     return words
 
 
 @kernel
-def _smallest(values: F32, indices: I32) -> None:
-    """Fills `indices` with those of the smallest values, in order."""
-    last = len(indices) - 1
-    worst = np.float32(np.inf)
-    for i in range(len(values)):
-        if i <= last or values[i] < worst:
-            slot = min(i, last)
-            while slot > 0 and values[i] < values[indices[slot - 1]]:
-                indices[slot] = indices[slot - 1]
-                slot -= 1
-            indices[slot] = i
-            worst = values[indices[min(i, last)]]
+def _smallest(values: F32, indices: I32, keys: I64) -> None:
+    """Fills `indices` with those of the smallest values, in order. `keys` is room to work in."""
+    # As integers in the same order, each minimum vectorises, where an insertion would mispredict.
+    bits = values.view(np.int32)
+    for i in range(len(bits)):
+        keys[i] = np.int64(bits[i] ^ (bits[i] >> 31 & _MAGNITUDE)) << 8 | i
+    for k in range(len(indices)):
+        least = np.int64(2**62)
+        for i in range(len(bits)):
+            least = min(least, keys[i])
+        indices[k] = least & 255
+        keys[least & 255] = 2**62
 
 
 @kernel

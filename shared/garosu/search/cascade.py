@@ -1,6 +1,6 @@
 """The cascade: cheap evidence first, and more only while the answer is in doubt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -34,6 +34,7 @@ class Verdict:
     area: Area | None
     timings_ms: dict[str, float]
     inquiry: Inquiry
+    views_with_removed: Sequence[Standing] = ()
 
 
 def first_area(photo: Picture, options: QueryOptions) -> Area | None:
@@ -81,7 +82,9 @@ class Cascade:
         calibration = DISTRAT if self.profile.paper else FUSED if stage == "learned" else GEOMETRIC
         live_views = [view for view in views if counts[view.key.building_id]]
         confidence = float(calibration.confidence(cues))
-        return Verdict(live, live_views, cues, confidence, stage, area, dict(inquiry.timings_ms), inquiry)
+        return Verdict(
+            live, live_views, cues, confidence, stage, area, dict(inquiry.timings_ms), inquiry, views
+        )
 
     def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:
         if paper := self.profile.paper:

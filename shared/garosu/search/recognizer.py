@@ -67,11 +67,12 @@ class Recognizer(Cascade):
         facts: Mapping[str, dict[str, str]],
     ) -> tuple[tuple[BuildingInPhoto, ...], CameraPose | None]:
         """Removed buildings claim their pixels, so that no look-alike does, and are never listed."""
-        inquiry = verdict.inquiry
+        inquiry, views = verdict.inquiry, verdict.views_with_removed
         if options.thorough and not self.profile.paper:
             inquiry.shortlist(verdict.area, _THOROUGH_VIEWS)
             inquiry.verify_more(_THOROUGH_VIEWS)
-        scene = read_scene(named, inquiry.ranked_views(CHANCE_SCORE), photo, inquiry.photo_size)
+            views = inquiry.ranked_views(CHANCE_SCORE)
+        scene = read_scene(named, views, photo, inquiry.photo_size)
         buildings = tuple(
             BuildingInPhoto(id_, outline, share, facts[id_] if id_ in facts else self.facts(id_))
             for id_, (outline, share) in scene.outlines.items()

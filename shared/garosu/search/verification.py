@@ -95,17 +95,18 @@ def _depths_at(inliers: F32, points: U16, depths: U16) -> F32:
 def verify(query: LocalCodes, reference: LocalCodes, coverage: U8) -> Verification:
     matches = mutual_matches(query.codes, reference.codes, _FARTHEST_BITS)
     # Nearest first, so that the best match in a cell is the one that counts in full.
-    matches = matches[np.argsort(matches[:, 2], kind="stable")]
+    matches = matches.take(matches[:, 2].argsort(kind="stable"), axis=0)
     table = tabulate(query.points, reference.points, matches)
     score, is_inlier, plane = find_plane(table)
-    inliers = np.ascontiguousarray(table[QX : RY + 1, is_inlier].T)
+    kept = table.compress(is_inlier, axis=1)
+    inliers = kept[QX : RY + 1].T.copy()
     support = score
     if score:
         # A neighbour at the edge of the photo matches just as well, but is not what was asked about.
         middle = _share_of_middle(inliers, plane, query.size[0], coverage, *reference.size)
         trust = min(max((score - _WEAK_SCORE) / (_STRONG_SCORE - _WEAK_SCORE), 0), 1)
         score *= 1 - trust * (1 - _NEIGHBOUR_WEIGHT) * (1 - middle)
-        score *= distinctness(reference.codes, matches[is_inlier, 1], table[WEIGHT, is_inlier])
+        score *= distinctness(reference.codes, matches[:, 1].compress(is_inlier), kept[WEIGHT])
     return Verification(score, inliers, support)
 
 
