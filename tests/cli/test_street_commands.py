@@ -73,7 +73,7 @@ def test_alignment_is_reported_and_yields_to_a_pose_set_by_hand(cli, files):
         f"image,id,lat,lon,heading\np.jpg,p,{HERE.lat},{HERE.lon},6\np.jpg,q,{HERE.lat},{HERE.lon},90\n"
     )
     result = cli("add", "drive.csv")
-    assert "Poses: 1 aligned, 1 do not fit" in result.out
+    assert "Poses: 1 aligned, 1 not fitting" in result.out
     assert "does not fit the site: p.jpg" in result.err
     assert "aligned -" in cli("list").out
     assert "Aligned with the site: -" in cli("preview", "p", "--width", 256).out
