@@ -1,23 +1,27 @@
 """The library's errors advise users of the command line. Over HTTP the same advice has other names."""
 
-import re
-
-_FIELDS = {
-    "--building": "building_id",
-    "--crs": "crs",
-    "--id-field": "id_field",
-    "--name-field": "name_field",
-    "--height-field": "height_field",
-    "--base-field": "base_field",
-    "--layer": "layer",
-    "--source": "source",
+# Whole phrases, since a message also quotes the user's own names, and those may look like flags.
+PHRASES = {
+    " in its table, or --building": "",
+    "--column heading=NAME reads a column of another name. ": "",
+    "rename one, or use --column": "rename one, or use garosu add --column",
+    "name it with --column": "name it with garosu add --column",
+    "name the other with --column": "name the other with garosu add --column",
+    "with --crs, such as --crs": "with the field crs, such as",
+    ".prj file and give --crs": ".prj file and give the field crs",
+    "WGS84; leave out --crs": "WGS84; leave out the field crs",
+    "its layers with --layer": "its layers with the field layer",
+    "Give --source with a new name": "Give the field source with a new name",
+    "another --id-field, or replace with --source": "another id_field, or set the field source to",
+    "; `garosu list` shows the ids": "",
+    "; `garosu list` shows what is indexed": "",
+    "; `garosu list --buildings` shows them": "",
+    "; `garosu info` shows them": "",
+    "; `garosu jobs --failed` lists them": "",
 }
-_FLAG = re.compile(r"(?<!\S)--[a-z-]+")
-_HOW_TO_LIST = re.compile(r"; `garosu [^`]+` (shows|lists) .*$")
 
 
 def for_the_web(cause: str) -> str:
-    cause = _HOW_TO_LIST.sub("", cause).replace("such as --crs ", "such as ")
-    # No field stands for this one.
-    cause = cause.replace(" --column", " garosu add --column")
-    return _FLAG.sub(lambda flag: f"the field {_FIELDS[flag[0]]}" if flag[0] in _FIELDS else flag[0], cause)
+    for phrase, reworded in PHRASES.items():
+        cause = cause.replace(phrase, reworded)
+    return cause

@@ -47,7 +47,7 @@ class Fields:
         chosen = {"name": options.name_field, "height": options.height_field, "base": options.base_field}
         for meaning, name in chosen.items():
             if name:
-                self._names[meaning] = [chosen_field(names, name, f"--{meaning}-field")]
+                self._names[meaning] = [chosen_field(names, name, meaning)]
         self._metres_per_unit = metres_per_unit
 
     def attributes(self, fields: Mapping[str, str]) -> dict[str, str]:
@@ -132,12 +132,12 @@ def usual_fields(names: Iterable[str], usual: Iterable[str]) -> list[str]:
     return [name for wanted in usual for name in plain if plain[name] == wanted]
 
 
-def chosen_field(names: Collection[str], chosen: str, option: str) -> str:
+def chosen_field(names: Collection[str], chosen: str, meaning: str) -> str:
     for name in (chosen, *sorted(names)):
         if name in names and name.lower() == chosen.lower():
             return name
     raise BadFile(
-        f"has no field {chosen!r} for {option}; its fields are: {', '.join(sorted(names)) or 'none'}"
+        f"has no field {chosen!r} for the {meaning}; its fields are: {', '.join(sorted(names)) or 'none'}"
     )
 
 

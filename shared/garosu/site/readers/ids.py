@@ -25,7 +25,7 @@ def stated_ids(features: Sequence[Feature], names: Collection[str], id_field: st
     if _row_numbers(own):
         own = [None] * len(own)
     if id_field:
-        chosen = column(chosen_field(names, id_field, "--id-field"))
+        chosen = column(chosen_field(names, id_field, "id"))
         return [value or fallback for value, fallback in zip(chosen, own, strict=True)]
     candidates = [
         own,
