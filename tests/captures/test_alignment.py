@@ -94,6 +94,8 @@ def test_a_backwards_panorama_names_nothing():
     backwards = info_at(TRUTH.heading_deg + 180)
     assert backwards.descriptor_count == 0 < info_at(TRUTH.heading_deg).descriptor_count
     assert backwards.record.alignment.is_backwards and "faces backwards" in backwards.note
+    assert backwards.views_dropped == 36
+    assert backwards.sight == cut_views(picture(), backwards.record.pose, SITE).sight
 
 
 def test_nothing_is_concluded_from_too_little():

@@ -59,7 +59,7 @@ def test_exactly_the_buildings_over_tau_get_masks_and_keep_their_views(tilted_cu
         if ids := {str(row) for row in range(len(BOXES)) if np.mean(truth == row) > 0.25}:
             expected[index] = ids
     assert {view.index: set(view.masks) for view in tilted_cut.views} == expected
-    assert tilted_cut.dropped == 36 - len(expected) > 0
+    assert len(expected) < 36
     assert tilted_cut.seen == {b.id for b in BUILDINGS}
     assert tilted_cut.note is None
 
@@ -125,7 +125,7 @@ def test_a_panorama_that_gives_nothing_says_why_and_is_not_decoded(
     monkeypatch.delattr(Picture, "gray")
     monkeypatch.delattr(Picture, "rgb")
     cut = cut_views(BLANK, pose, buildings, nameless, SMALL)
-    assert (cut.views, cut.dropped, cut.seen) == ([], 36, seen)
+    assert (cut.views, cut.seen) == ([], seen)
     assert note in cut.note
 
 

@@ -53,7 +53,6 @@ class View:
 @dataclass(frozen=True, slots=True, eq=False)
 class Cut:
     views: list[View]
-    dropped: int
     seen: frozenset[str]
     """Every building that a ray hit, nameless ones too: a change to any of them changes this cut."""
     note: str | None
@@ -150,19 +149,22 @@ def cut_views(
     nameless: Collection[str] = (),
     options: ViewOptions = ViewOptions(),
     colour: bool = False,
+    veto: str | None = None,
 ) -> Cut:
-    """The views that some named building fills enough of. Only those are decoded and resampled."""
+    """The views that some named building fills enough of. Only those are decoded and resampled.
+
+    A `veto` is a reason to keep none. It is the note, unless the rays find a more basic fault.
+    """
     panorama = PlacedPanorama(picture, pose, buildings, nameless, options.reach_m)
-    directions = options.directions_deg
     if enclosing := panorama.scene.enclosing_building():
         why = f"its position is inside building {enclosing.id}; correct it with `garosu pose`"
         seen = frozenset([enclosing.id])
-        return Cut([], len(directions), seen, why, _digest(panorama, seen))
+        return Cut([], seen, why, _digest(panorama, seen))
 
     camera = options.camera
     layer = _IdLayer(panorama, camera, options.pitches_deg)
     views = []
-    for index, (pitch_deg, yaw_deg) in enumerate(directions):
+    for index, (pitch_deg, yaw_deg) in enumerate([] if veto else options.directions_deg):
         if masks := layer.masks_over(options.tau, yaw_deg, pitch_deg):
             if colour:
                 gray, rgb = _gray_and_half(panorama.rgb(camera, yaw_deg, pitch_deg))
@@ -170,14 +172,13 @@ def cut_views(
                 gray, rgb = panorama.gray(camera, yaw_deg, pitch_deg), None
             depth_m = partial(panorama.depth_m, camera, yaw_deg, pitch_deg)
             views.append(View(index, yaw_deg, pitch_deg, gray, rgb, masks, depth_m))
-    note = None if views else _why_nothing(panorama, layer.seen, options)
-    return Cut(views, len(directions) - len(views), layer.seen, note, _digest(panorama, layer.seen))
+    note = None if views else _why_nothing(panorama, layer.seen, options, veto)
+    return Cut(views, layer.seen, note, _digest(panorama, layer.seen))
 
 
 def sight_of(picture: Picture, pose: Pose, buildings: Sequence[Building], nameless: Collection[str]) -> str:
     """A digest of all that the masks depend on, at the cost of the rays alone."""
-    # No building can exceed the whole of a view, so nothing is decoded.
-    return cut_views(picture, pose, buildings, nameless, ViewOptions(tau=1)).sight
+    return cut_views(picture, pose, buildings, nameless, veto="only its sight is wanted").sight
 
 
 def view_in_colour(picture: Picture, pose: Pose, index: int) -> U8:
@@ -219,7 +220,7 @@ class _IdLayer:
         self._numbers = numbers[labels]
 
     def masks_over(self, tau: float, yaw_deg: float, pitch_deg: float) -> dict[str, Bools]:
-        if not self._ids or tau >= 1:
+        if not self._ids:
             return {}
         rotation = world_from_camera(yaw_deg, pitch_deg)
         numbers = resample(self._numbers, self._crop, self._camera, rotation, cv2.INTER_NEAREST)
@@ -236,7 +237,9 @@ def _band_of(camera: Pinhole, pitches_deg: Sequence[float]) -> Crop:
     return Crop(top=(90 - top_deg) / 180, height=(top_deg - bottom_deg) / 180)
 
 
-def _why_nothing(panorama: PlacedPanorama, seen: frozenset[str], options: ViewOptions) -> str:
+def _why_nothing(
+    panorama: PlacedPanorama, seen: frozenset[str], options: ViewOptions, veto: str | None
+) -> str:
     height_m = panorama.scene.height_above_ground_m
     if panorama.scene.buildings and not _PLAUSIBLE_HEIGHTS_M[0] < height_m < _PLAUSIBLE_HEIGHTS_M[1]:
         side = "above" if height_m > 0 else "below"
@@ -245,4 +248,4 @@ def _why_nothing(panorama: PlacedPanorama, seen: frozenset[str], options: ViewOp
         return f"no building is in sight within {options.reach_m:.0f} m"
     if seen <= panorama.nameless:
         return "only removed buildings are in sight"
-    return f"no building fills more than {options.tau:.0%} of a view"
+    return veto or f"no building fills more than {options.tau:.0%} of a view"

@@ -10,6 +10,7 @@ from garosu.captures.decoded import DecodedOnce
 from garosu.captures.images import Picture, open_picture
 from garosu.captures.masks import read_mask
 from garosu.captures.panorama import resolve_pose
+from garosu.captures.view_options import ViewOptions
 from garosu.errors import DatabaseError, InputError
 from garosu.features.descriptor import Descriptor
 from garosu.features.extractor import COLOUR_SIDE, Extractor, fingerprint
@@ -103,38 +104,14 @@ def sees_the_same(source: Source, around: Surroundings, sight: str) -> bool:
 def extract(source: Source, revision: int, extractor: Extractor, around: Surroundings) -> CapturePut:
     picture = DecodedOnce.of(source.picture)
     record = _aligned(source.record, picture, extractor.profile, around)
-    if pose := record.current_pose:
-        from garosu.captures.views import cut_views
-
-        cut = cut_views(
-            picture,
-            pose,
-            around.buildings,
-            around.nameless,
-            colour=extractor.profile.learned,
-        )
-        if not (cut.views or picture.is_decoded):
-            # Nothing was decoded, and damage should show now, not when its buildings arrive.
-            source.picture.gray(COLOUR_SIDE)
-        is_backwards = record.alignment and record.alignment.is_backwards
-        descriptors = [
-            descriptor
-            for view in ([] if is_backwards else cut.views)
-            for descriptor in extractor.describe_view(
-                view.index, view.gray, view.rgb, view.masks, view.depth_m
-            )
-        ]
-        kept = len({descriptor.view for descriptor in descriptors})
-        note = cut.note or (
-            None if kept else _BACKWARDS if is_backwards else "its views of buildings are blank"
-        )
-        details = len(cut.views) + cut.dropped - kept, note, cut.sight
+    if record.pose:
+        descriptors, note, sight = _describe_panorama(picture, record, extractor, around)
     else:
-        descriptors = _describe_photo(source, extractor)
-        kept = len({descriptor.view for descriptor in descriptors})
-        details = 0, None, ""
+        descriptors, note, sight = _describe_photo(source, extractor), None, ""
+    kept = len({descriptor.view for descriptor in descriptors})
+    dropped = len(ViewOptions().directions_deg) - kept if record.pose else 0
     building_ids = tuple(sorted({descriptor.building_id for descriptor in descriptors}))
-    info = CaptureInfo(record, building_ids, len(descriptors), kept, *details)
+    info = CaptureInfo(record, building_ids, len(descriptors), kept, dropped, note, sight)
     return CapturePut(
         record.id, revision, around.site_revision, extractor.fingerprint, info, tuple(descriptors)
     )
@@ -149,6 +126,28 @@ def _aligned(
     from garosu.captures.alignment.aligner import align
 
     return replace(record, alignment=align(picture, record.pose, around.buildings, profile.learned))
+
+
+def _describe_panorama(
+    picture: DecodedOnce, record: CaptureRecord, extractor: Extractor, around: Surroundings
+) -> tuple[list[Descriptor], str | None, str]:
+    """With why there are none, if so, and its `sight`."""
+    from garosu.captures.views import cut_views
+
+    pose = record.panorama_pose(record.id)
+    veto = _BACKWARDS if record.alignment and record.alignment.is_backwards else None
+    cut = cut_views(
+        picture, pose, around.buildings, around.nameless, colour=extractor.profile.learned, veto=veto
+    )
+    if not picture.is_decoded:
+        # Damage should show now, not when its buildings arrive.
+        picture.gray(COLOUR_SIDE)
+    descriptors = [
+        descriptor
+        for view in cut.views
+        for descriptor in extractor.describe_view(view.index, view.gray, view.rgb, view.masks, view.depth_m)
+    ]
+    return descriptors, None if descriptors else cut.note or "its views of buildings are blank", cut.sight
 
 
 def _describe_photo(source: Source, extractor: Extractor) -> list[Descriptor]:
