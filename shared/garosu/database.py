@@ -13,9 +13,7 @@ from garosu.arrays import F32, U8
 from garosu.backend import Backend
 from garosu.captures.capture import Capture, Pose
 from garosu.captures.images import Picture, open_picture
-from garosu.errors import InputError
 from garosu.export import export_archive
-from garosu.features.descriptor import FRONTAL_VIEW
 from garosu.features.tables import tables_after, tables_for
 from garosu.geo import Position
 from garosu.parallel import Progress, no_progress
@@ -80,12 +78,7 @@ class Database:
         return pictures.outline_facade(self._backend, _picture(photo), candidate)
 
     def facade(self, view: Key) -> U8:
-        """RGB: one of `views_of` a building, cropped to that building."""
-        # A candidate's view can be a photo's frontal look, which `views_of` leaves out.
-        if view.view == FRONTAL_VIEW and self.capture(view.capture_id).record.pose is None:
-            view = view._replace(view=0)
-        if view not in self.views_of(view.building_id):
-            raise InputError(f"building {view.building_id}", "has no such view")
+        """RGB: one of `views_of` a building, or of an answer's `views`, cropped to that building."""
         return pictures.draw_facade(self._backend, view)
 
     def add(

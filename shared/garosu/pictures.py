@@ -27,7 +27,14 @@ from garosu.search.outline import (
 from garosu.search.segment import Key
 from garosu.store.events import CaptureRecord, digest_of
 from garosu.store.extraction import Source, read_source
-from garosu.store.questions import DownloadCapture, FindCapture, FindPanoramasOfImage, GetSurroundings
+from garosu.store.questions import (
+    DownloadCapture,
+    FindCapture,
+    FindPanoramasOfImage,
+    GetSurroundings,
+    ListViews,
+)
+from garosu.store.reference_views import view_of
 
 _FACADE_SIDE = 400
 
@@ -59,6 +66,8 @@ def draw_facade(backend: Backend, key: Key) -> U8:
     from garosu.captures.facade import cropped, wide_rgb
 
     source = _download(backend, key.capture_id)
+    if view_of(key, is_photo=source.record.pose is None) not in backend.ask(ListViews(key.building_id)):
+        raise InputError(f"building {key.building_id}", "has no such view")
     if pose := source.record.current_pose:
         mask = _panorama_mask(backend, source.record, key)
         return cropped(wide_rgb(source.picture, pose, key.view), mask, _FACADE_SIDE)

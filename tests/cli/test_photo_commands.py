@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -74,6 +75,14 @@ def test_remove_takes_what_list_shows(cli, flags, chosen):
 def test_remove_takes_ids_and_file_names(cli):
     assert cli("remove", "--capture", "c0", "--capture", "reference-2.jpg").out == "Removed 2 captures\n"
     assert cli("list").out.splitlines()[1].split()[:3] == ["c1", "reference-1.jpg", "b1"]
+
+
+def test_list_and_coverage_count_a_photo_as_one_view(cli):
+    assert max(line["descriptors"] for line in cli("list", "--json").lines) == 2
+    assert [line.split()[3] for line in cli("list").out.splitlines()] == ["views", "1", "1", "1"]
+    cli("coverage", "-o", "c.geojson")
+    features = json.loads(Path("c.geojson").read_text())["features"]
+    assert [feature["properties"]["views"] for feature in features] == [1, 1, 1]
 
 
 def test_eval_counts_right_and_wrong_answers(cli):

@@ -16,6 +16,7 @@ from garosu.captures.dates import parse_date
 from garosu.captures.watching import Watcher
 from garosu.store.events import CaptureInfo
 from garosu.store.jobs import Outcome
+from garosu.store.reference_views import count_views
 from garosu_services.cli import alignment, flags
 from garosu_services.cli.console import (
     complain,
@@ -200,7 +201,7 @@ def _list_captures(infos: Sequence[CaptureInfo], as_json: bool) -> None:
                 record.id,
                 record.name,
                 ids[0] if len(ids) == 1 else counted(len(ids), "building"),
-                info.views_kept,
+                count_views(info),
                 position and f"{position.lat:.6f},{position.lon:.6f}",
                 record.captured_at and record.captured_at.date(),
                 record.collection,
@@ -246,4 +247,4 @@ def _list_buildings(database: garosu.Database, only: str | None, as_json: bool) 
         )
         for b in found
     ]
-    say_table([("id", "views", "name", "source"), *rows])
+    say_table([("id", "descriptors", "name", "source"), *rows])

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from garosu.errors import InputError
-from garosu.features.descriptor import FRONTAL_VIEW
 from garosu.store.codec import decode, decode_event, encode, encode_event
 from garosu.store.events import CaptureEvent, CaptureInfo, CapturePut, CaptureRemoved
 from garosu.store.ledger import Ledger
@@ -67,11 +66,6 @@ class CaptureTable:
 
     def photos_only_of(self, building_id: str) -> list[str]:
         return self._ledger.column("SELECT id FROM captures WHERE sole_building = ? ORDER BY id", building_id)
-
-    def is_repeat(self, capture_id: str, view: int) -> bool:
-        """A photo's frontal look shows nothing that the photo does not, so it adds no coverage."""
-        query = "SELECT NOT is_panorama FROM captures WHERE id = ?"
-        return view == FRONTAL_VIEW and bool(self._ledger.value(query, capture_id))
 
     def panoramas_of_file(self, digest: str) -> list[str]:
         return self._ledger.column("SELECT id FROM captures WHERE image = ? AND is_panorama", digest)

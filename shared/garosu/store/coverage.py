@@ -12,6 +12,7 @@ from garosu.geo import Position
 from garosu.search.stack import Stack
 from garosu.store.events import BuildingEvent, BuildingRemoved, standing
 from garosu.store.index import Index
+from garosu.store.reference_views import views_among
 
 _DECIMALS = 7
 """Of a degree: about a centimetre."""
@@ -38,15 +39,16 @@ class Coverage:
 
 def list_coverage(index: Index, stack: Stack) -> list[Coverage]:
     events = {event.id: event for event in index.site.events()}
-    rows = index.ledger.run("SELECT id, captured_at, lat, lon FROM captures WHERE info IS NOT NULL")
-    times = {id_: at for id_, at, _, _ in rows if at is not None}
-    places = {id_: (lat, lon) for id_, _, lat, lon in rows if lat is not None}
+    rows = index.ledger.run(
+        "SELECT id, is_panorama, captured_at, lat, lon FROM captures WHERE info IS NOT NULL"
+    )
+    photo_ids = {id_ for id_, is_panorama, *_ in rows if not is_panorama}
+    times = {id_: at for id_, _, at, _, _ in rows if at is not None}
+    places = {id_: (lat, lon) for id_, *_, lat, lon in rows if lat is not None}
+    keys = (part.segment.key(row) for part in stack.parts for row in np.flatnonzero(part.alive).tolist())
     seen_in = defaultdict(list)
-    for part in stack.parts:
-        for row in np.flatnonzero(part.alive).tolist():
-            building_id, capture_id, view = part.segment.key(row)
-            if not index.captures.is_repeat(capture_id, view):
-                seen_in[building_id].append(capture_id)
+    for view in views_among(keys, photo_ids):
+        seen_in[view.building_id].append(view.capture_id)
 
     def coverage(building_id: str, event: BuildingEvent | None) -> Coverage:
         views = seen_in.get(building_id, [])

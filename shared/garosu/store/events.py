@@ -82,6 +82,7 @@ class CaptureInfo:
     """Those that have descriptors in it."""
     descriptor_count: int
     views_kept: int
+    """Of a photo, 2 if it has a frontal look: this bounds its descriptors' `view`."""
     views_dropped: int = 0
     note: str | None = None
     """Why a panorama gave nothing."""

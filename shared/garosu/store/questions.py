@@ -9,6 +9,7 @@ from garosu.store.coverage import Coverage, list_coverage
 from garosu.store.events import CaptureInfo, CaptureRecord
 from garosu.store.index import Index
 from garosu.store.jobs import Job, JobStatus
+from garosu.store.reference_views import views_among
 from garosu.store.reports import BuildingInfo, Summary, find_building, list_buildings, summarise
 from garosu.store.requests import Holdings, Question
 from garosu.store.selection import Selection
@@ -110,7 +111,8 @@ class ListViews(Question[list[Key]]):
 
     def answer(self, holdings: Holdings, index: Index) -> list[Key]:
         keys = holdings.stack(index).keys_of(self.building_id)
-        return sorted(key for key in keys if not index.captures.is_repeat(key.capture_id, key.view))
+        # A photo of several buildings has a mask, and so no frontal look.
+        return sorted(views_among(keys, set(index.captures.photos_only_of(self.building_id))))
 
 
 @dataclass(frozen=True)

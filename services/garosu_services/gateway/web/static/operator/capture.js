@@ -11,6 +11,8 @@ export function captureView(id, onChoose) {
   const capture = site.captures.find(({ record }) => record.id === id);
   if (!capture) return null;
   const [{ record }, pose, position] = [capture, poseOf(capture), positionOf(capture)];
+  // A photo's `views_kept` also counts its frontal look.
+  const views = pose ? capture.views_kept : 1;
   const shown = site.coverage.features.filter(({ properties }) =>
     capture.building_ids.includes(properties.id),
   );
@@ -20,7 +22,7 @@ export function captureView(id, onChoose) {
     capture.note && text("p.problem", `No views: ${capture.note}`),
     definitions([
       ["Id", id],
-      ["Views", `${capture.views_kept}, of ${counted(capture.building_ids.length, "building")}`],
+      ["Views", `${views}, of ${counted(capture.building_ids.length, "building")}`],
       ["Position", position && `${position.lat.toFixed(6)}, ${position.lon.toFixed(6)}`],
       ["Heading", pose && `${pose.heading_deg.toFixed(1)}°${record.correction ? " (corrected)" : ""}`],
       ["Alignment", record.alignment && alignmentInWords(record.alignment)],
