@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response, UploadFile
 from pydantic import Field
 
 from garosu import Answer, Position
-from garosu.search.answer import Stage
+from garosu.search.answer import CameraPose, Stage
 from garosu.search.options import MOST_CANDIDATES, QueryOptions
 from garosu_services.gateway.web.backing import Backing, Shared
 from garosu_services.gateway.web.guards import VisitorRoute
@@ -61,19 +61,6 @@ class BuildingInPhoto(Fields):
     outline: list[tuple[float, float]]
     """Corners, in fractions of the upright photo. Empty if it was named by its looks alone."""
     attributes: dict[str, str]
-
-
-class CameraPose(Fields):
-    lat: float
-    lon: float
-    heading_deg: float
-    """Of the middle of the photo, clockwise from true north."""
-    pitch_deg: float
-    fov_deg: float
-    """From the photo's left edge to its right."""
-    error_m: float
-    """The position is seldom further off than this."""
-    heading_error_deg: float
 
 
 class Recognition(Fields):
