@@ -1,4 +1,4 @@
-"""HTTP against gRPC through `garosu up`; each call on a small site and a large one; and the map's frames."""
+"""HTTP against gRPC through `garosu up`; and a large site's import, coverage and map."""
 
 import json
 import shutil
@@ -101,39 +101,13 @@ def against_grpc(database, http, photo):
     print_table(f"One recognition, {len(photo) // 1000} kB", ("Over", "ms: median / mean / p95"), rows)
 
 
-def each_call(http, photo):
-    explain = {"image": ("a.jpg", photo), "explain": "true"}
-
-    crop = json.loads(http.call("POST", "/v1/recognize", explain))["candidates"][0]["reference"]["url"]
-
-    def pose(number):
-        http.call("PATCH", "/v1/capture/pose?id=p", fields={"roll_deg": number / 100})
-
-    def add(number):
-        fields = {"id": "new", "lat": str(HERE.lat), "lon": str(HERE.lon), "heading": str(number)}
-        http.call("POST", "/v1/captures", {"image": ("p.jpg", street.panorama().image), **fields})
-
-    def get(path, repeats=5):
-        return path.partition("?")[0], lambda _: http.call("GET", path), repeats
-
-    calls = [
-        ("/v1/recognize", lambda _: http.call("POST", "/v1/recognize", {"image": ("a.jpg", photo)}), 15),
-        ("/v1/recognize, explained", lambda _: http.call("POST", "/v1/recognize", explain), 9),
-        ("/v1/views, first", lambda _: http.call("GET", crop), 1),
-        ("/v1/views, cached", lambda _: http.call("GET", crop), 9),
-        *map(get, ("/v1/info", "/v1/captures", "/v1/jobs", "/v1/building?id=front")),
-        *(get(path, 3) for path in ("/v1/buildings", "/v1/coverage", "/v1/capture/preview?id=p&width=1536")),
-        get("/v1/export", 1),
-        (
-            "PATCH /v1/building",
-            lambda n: http.call("PATCH", "/v1/building?id=front", fields={"n": str(n)}),
-            5,
-        ),
-        ("PATCH /v1/capture/pose", pose, 3),
-        ("POST /v1/captures, a panorama", add, 3),
-        ("DELETE /v1/captures", lambda _: http.call("DELETE", "/v1/captures?id=new"), 1),
-    ]
-    return {name: np.median(times_ms(work, repeats)) for name, work, repeats in calls}
+def large_site(http):
+    """`interfaces.py` times every call, but on no site as large as this."""
+    form = {"file": ("grid.geojson", grid(LARGE))}
+    import_ms = times_ms(lambda _: http.call("POST", "/v1/site", form), 1)[0]
+    coverage_ms = np.median(times_ms(lambda _: http.call("GET", "/v1/coverage"), 3))
+    rows = [("POST /v1/site", f"{import_ms:,.0f}"), ("GET /v1/coverage", f"{coverage_ms:,.0f}")]
+    print_table(f"At {LARGE:,} buildings", ("Call", "ms"), rows)
 
 
 def map_frames(url, token):
@@ -159,19 +133,13 @@ def map_frames(url, token):
 
 def main():
     print_machine()
-    photo, columns = query_photo(street.FRONT), []
     with tempfile.TemporaryDirectory() as folder, System(folder, quiet=True) as system:
         url = system.addresses["http"]
         with system.open() as database, closing(Http(url, system.token)) as http:
             database.import_site(street.site())
             database.add(street.panorama())
-            against_grpc(database, http, photo)
-            for count in (50, LARGE):
-                form = {"file": ("grid.geojson", grid(count))}
-                import_ms = times_ms(lambda _, form=form: http.call("POST", "/v1/site", form), 1)[0]
-                columns.append({"POST /v1/site": import_ms} | each_call(http, photo))
-        rows = [(name, *(f"{column[name]:,.1f}" for column in columns)) for name in columns[0]]
-        print_table("Each call, in ms at the median", ("Call", "50 buildings", f"{LARGE:,}"), rows)
+            against_grpc(database, http, query_photo(street.FRONT))
+            large_site(http)
         map_frames(url, system.token)
 
 
