@@ -62,10 +62,10 @@ def level(plan: Box, height_m: float) -> list[list[float]]:
     return [[*plan.at(x, y), height_m] for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]]
 
 
-def cuboid(plan: Box, bottom_m: float, top_m: float, colour: Colour, gloss: float = 0) -> Faces:
+def cuboid(plan: Box, bottom_m: float, top_m: float, colour: Colour) -> Faces:
     ring = [corner[:2] for corner in level(plan, 0)]
     walls = [upright(ring[i - 1], ring[i], bottom_m, top_m) for i in range(4)]
-    return faces([*walls, level(plan, bottom_m), level(plan, top_m)], colour, gloss)
+    return faces([*walls, level(plan, bottom_m), level(plan, top_m)], colour)
 
 
 def skin(rings: ArrayLike) -> F32:
