@@ -78,7 +78,9 @@ class Process:
             start(self)
             # What is loaded by now stays, and tracing it would stall a query now and then.
             gc.freeze()
-            self.stopping.wait()
+            # A signal that lands on another thread does not wake this one, and only this one can handle it.
+            while not self.stopping.wait(_RETRY_S):
+                pass
             self.set_ready(False)
         log.info("stopped")
 
