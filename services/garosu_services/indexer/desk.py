@@ -92,7 +92,7 @@ class Desk:
 
     def _must_wait(self, opened: OpenJob) -> bool:
         """What an add or a pose does depends on what the one before it left, so those of an id take turns."""
-        return self._upkeep.is_about_to_switch or any(
+        return self._upkeep.holds_adds or any(
             other.job.id < opened.job.id
             and other.job.capture_id == opened.job.capture_id
             and other.job.kind != "refresh"

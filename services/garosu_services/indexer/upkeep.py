@@ -32,8 +32,15 @@ def _generation(index: Index) -> Generation:
 class Upkeep:
     def __init__(self, journal: Journal, intake: Intake) -> None:
         self._journal, self._catalogue, self._intake = journal, journal.catalogue, intake
-        self.is_about_to_switch = False
-        """Adds wait meanwhile, or under a steady stream of them the new generation would never be whole."""
+        self.holds_adds = False
+        """At the end of a reindex, or under a steady stream of them the new generation would never be whole.
+        And all through one that follows an upgrade, or they would fail."""
+        self._outdated = {
+            name
+            for name, index in self._catalogue.indexes.items()
+            if fingerprint(index.profile, index.tables) != name
+        }
+        """Generations of an earlier extractor, which can no longer be added to."""
         self._missing: dict[str, None] = {}
         self._failure: str | None = None
         self._seen = 0
@@ -72,12 +79,10 @@ class Upkeep:
     def _plan(self) -> list[Ticket]:
         """The jobs to open now. If a reindex needs no more, its generation takes over."""
         catalogue, successor = self._catalogue, self._catalogue.successor()
-        needed = [
-            (name, id_)
-            for name, index in catalogue.indexes.items()
-            for id_ in index.captures.stale(_LOOKAHEAD)
-        ]
-        self._failure, self.is_about_to_switch = None, False
+        is_upgrade = bool(successor) and catalogue.index().fingerprint in self._outdated
+        kept_up = [successor] if successor and is_upgrade else catalogue.indexes.values()
+        needed = [(index.fingerprint, id_) for index in kept_up for id_ in index.captures.stale(_LOOKAHEAD)]
+        self._failure, self.holds_adds = None, False
         if successor:
             needed += [(successor.fingerprint, id_) for id_ in self._next_missing(successor)]
             if all(name != successor.fingerprint for name, _ in needed):
@@ -92,7 +97,8 @@ class Upkeep:
             Ticket("refresh", id_, capture_id=id_, fingerprint=name)
             for name, id_ in islice(fresh, max(_WINDOW - len(in_hand), 0))
         ]
-        self.is_about_to_switch = bool(successor) and len(self._missing) <= _WINDOW and not self._failure
+        is_ending = bool(successor) and len(self._missing) <= _WINDOW
+        self.holds_adds = (is_upgrade or is_ending) and not self._failure
         return due
 
     def _next_missing(self, successor: Index) -> list[str]:
