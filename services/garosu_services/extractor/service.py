@@ -18,7 +18,7 @@ from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.event_log import EventLog
 from garosu_services.runtime.process import Process, log
 from garosu_services.runtime.rpc_server import Route, serve_rpcs
-from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain
+from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain, unstamped
 from garosu_services.runtime.streams import Stream
 
 _LOWEST_PRIORITY = 19
@@ -41,7 +41,7 @@ def start(process: Process) -> None:
 
     def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
         open_photo = photos.open if method is Extractor.describe else photos.reopen
-        return lambda request: method(extractors.of(request.fingerprint), open_photo(request.image))
+        return lambda asked: method(extractors.of(unstamped(asked.fingerprint)), open_photo(asked.image))
 
     steps = {
         Describe: Extractor.describe,

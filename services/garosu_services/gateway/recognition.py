@@ -18,6 +18,7 @@ from garosu_services.gateway.stages import Peers, RemoteStages
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog
 from garosu_services.runtime.metrics import SECONDS
+from garosu_services.runtime.stages import stamped
 
 _STAGES = Histogram(
     "garosu_stage_seconds", "Time that a query spends in each stage", ["stage"], buckets=SECONDS
@@ -42,7 +43,7 @@ class Recognition:
         start, photo = time.perf_counter(), Picture.unopened(request.image)
         while True:
             profile, fingerprint = self._generation
-            remote = RemoteStages(self._peers, fingerprint)
+            remote = RemoteStages(self._peers, stamped(fingerprint))
             if request.options.use_gps:
                 remote.expect(lambda: first_area(photo, request.options))
             try:

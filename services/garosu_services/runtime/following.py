@@ -17,7 +17,7 @@ from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.calls import current_call
 from garosu_services.runtime.event_log import EventLog, Logged
 from garosu_services.runtime.process import Process, log
-from garosu_services.runtime.stages import Target
+from garosu_services.runtime.stages import Target, unstamped
 
 _CHECK_EVERY_S = 0.5
 _SNAPSHOT_EVERY_S = 2.0
@@ -66,7 +66,7 @@ class Follower:
         contents = self._replica.contents
         if contents.sequence < call.sequence or not self.cursor.synced:
             raise UnavailableError(f"the {self._process.name} of shard {settings.shard} is catching up")
-        if contents.fingerprint != target.fingerprint:
+        if contents.fingerprint != unstamped(target.fingerprint):
             raise WrongStackError("the database has been reindexed")
         call.has_seen(contents.sequence)
         return contents

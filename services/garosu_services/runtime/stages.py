@@ -7,12 +7,27 @@ from typing import Self
 import numpy as np
 
 from garosu.arrays import F32, U64
+from garosu.errors import UnavailableError
 from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
 from garosu.search.protocols import Area
 from garosu.search.segment import Key
 from garosu.search.shapes import Shapes
 from garosu.search.verification import UNVERIFIED, Verification
 from garosu.store.requests import Request
+
+_STAMP = "/2"
+"""Raise it when these calls change in form or meaning, or a mix of versions would misread scores."""
+
+
+def stamped(fingerprint: str) -> str:
+    """Not a field of its own, which a service of 0.2 would ignore."""
+    return fingerprint + _STAMP
+
+
+def unstamped(fingerprint: str) -> str:
+    if not fingerprint.endswith(_STAMP):
+        raise UnavailableError("the gateway and the services behind it are of different versions")
+    return fingerprint.removesuffix(_STAMP)
 
 
 @dataclass(frozen=True)
