@@ -44,7 +44,7 @@ def test_inliers_on_real_pairs_agree_with_the_true_homography(extractor, real_da
     first, second = open_picture(folder / "img1.jpg"), open_picture(folder / f"img{number}.jpg")
     (reference,) = extractor.describe_view(0, second.gray(640), None, {"a": None})
     (query,) = extractor.describe_view(0, first.gray(640), None, {"a": None})
-    inliers = verify(query.local, reference.local, reference.coverage).inliers.astype(float)
+    inliers = verify(query.local, reference.local, None, None).inliers.astype(float)
     homography = np.loadtxt(folder / f"H1to{number}p")
     expected = cv2.perspectiveTransform(inliers[None, :, :2] * max(first.size) / 640, homography)[0]
     errors = np.linalg.norm(expected * 640 / max(second.size) - inliers[:, 2:], axis=1)

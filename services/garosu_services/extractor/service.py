@@ -18,7 +18,7 @@ from garosu_services.runtime.bus import Bus
 from garosu_services.runtime.event_log import EventLog
 from garosu_services.runtime.process import Process, log
 from garosu_services.runtime.rpc_server import Route, serve_rpcs
-from garosu_services.runtime.stages import Describe, DescribeLearned, LookAgain, unstamped
+from garosu_services.runtime.stages import Describe, DescribeLearned, DescribeLook, LookAgain, unstamped
 from garosu_services.runtime.streams import Stream
 
 _LOWEST_PRIORITY = 19
@@ -41,11 +41,17 @@ def start(process: Process) -> None:
 
     def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
         open_photo = photos.open if method is Extractor.describe else photos.reopen
-        return lambda asked: method(extractors.of(unstamped(asked.fingerprint)), open_photo(asked.image))
 
-    steps = {
+        def answer(asked: Any) -> Any:
+            looks = [asked.look] if isinstance(asked, DescribeLook) else []
+            return method(extractors.of(unstamped(asked.fingerprint)), open_photo(asked.image), *looks)
+
+        return answer
+
+    steps: dict[type, Callable[..., Any]] = {
         Describe: Extractor.describe,
         LookAgain: Extractor.look_again,
+        DescribeLook: Extractor.describe_look,
         DescribeLearned: Extractor.describe_learned,
     }
     # More at once would be no faster, and each holds a decoded image.

@@ -11,7 +11,8 @@ from typing import TypeVar
 from garosu.arrays import F32, U64
 from garosu.captures.images import Picture
 from garosu.errors import UnavailableError
-from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, Warp, WordCodes
+from garosu.features.looks import Look
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.segment import Key
 from garosu.search.shapes import Shapes
@@ -72,6 +73,9 @@ class RemoteStages:
     def look_again(self, photo: Picture) -> list[Features]:
         return self._peers.extractor.call(stages.LookAgain(self._fingerprint, photo.data))
 
+    def describe_look(self, photo: Picture, look: Look) -> Features:
+        return self._peers.extractor.call(stages.DescribeLook(self._fingerprint, photo.data, look))
+
     def describe_learned(self, photo: Picture) -> LearnedCodes:
         return self._peers.extractor.call(stages.DescribeLearned(self._fingerprint, photo.data))
 
@@ -103,9 +107,13 @@ class RemoteStages:
 
         return self._for_keys(keys, ask)
 
-    def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]:
+    def verify(self, query: LocalCodes, keys: Sequence[Key], warp: Warp | None) -> list[Verification]:
         def ask(shard: int, own: Keys) -> list[Verification]:
-            return self._peers.verifiers[shard].call(stages.Verify(self._target(shard), query, own)).listed()
+            return (
+                self._peers.verifiers[shard]
+                .call(stages.Verify(self._target(shard), query, own, warp))
+                .listed()
+            )
 
         return list(map(self._with_known_shapes, keys, self._for_keys(keys, ask)))
 

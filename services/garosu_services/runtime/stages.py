@@ -8,7 +8,8 @@ import numpy as np
 
 from garosu.arrays import F32, U64
 from garosu.errors import UnavailableError
-from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, Warp, WordCodes
+from garosu.features.looks import Look
 from garosu.search.protocols import Area
 from garosu.search.segment import Key
 from garosu.search.shapes import Shapes
@@ -44,6 +45,11 @@ class Describe(Request[Features], _Photo):
 @dataclass(frozen=True)
 class LookAgain(Request[list[Features]], _Photo):
     pass
+
+
+@dataclass(frozen=True)
+class DescribeLook(Request[Features], _Photo):
+    look: Look
 
 
 @dataclass(frozen=True)
@@ -126,6 +132,8 @@ class Verified:
     shapes: list[Shapes]
     shape_numbers: list[int]
     depths_m: F32
+    view_widths: list[int]
+    view_heights: list[int]
 
     @classmethod
     def of(cls, results: Sequence[Verification]) -> Self:
@@ -139,18 +147,23 @@ class Verified:
             shapes,
             [numbers.get(result.shapes, 0) for result in results],
             np.concatenate([result.depths_m for result in (UNVERIFIED, *results)]),
+            [result.view_size[0] for result in results],
+            [result.view_size[1] for result in results],
         )
 
     def listed(self) -> list[Verification]:
         results, inliers, depths_m = [], self.inliers, self.depths_m
         columns = self.scores, self.inlier_counts, self.supports, self.shape_numbers
-        for score, count, support, number in zip(*columns, strict=True):
+        sizes = zip(self.view_widths, self.view_heights, strict=True)
+        for score, count, support, number, size in zip(*columns, sizes, strict=True):
             if not (score or count):
                 results.append(UNVERIFIED)
                 continue
             shapes = self.shapes[number - 1] if number else None
             depth_count = count if shapes and shapes.panorama else 0
-            results.append(Verification(score, inliers[:count], support, shapes, depths_m[:depth_count]))
+            results.append(
+                Verification(score, inliers[:count], support, shapes, depths_m[:depth_count], size)
+            )
             inliers, depths_m = inliers[count:], depths_m[depth_count:]
         return results
 
@@ -160,6 +173,7 @@ class Verify(Request[Verified]):
     target: Target
     query: LocalCodes
     keys: Keys
+    warp: Warp | None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ def start(process: Process) -> None:
 
     def verify(request: Verify) -> Verified:
         return Verified.of(
-            follower.contents_for(request.target).own.verify(request.query, request.keys.listed())
+            follower.contents_for(request.target).own.verify(
+                request.query, request.keys.listed(), request.warp
+            )
         )
 
     serve_rpcs(process, routes({Verify: verify}))

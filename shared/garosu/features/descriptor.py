@@ -1,6 +1,7 @@
 """What is kept of an image."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from garosu.arrays import F32, F64, U8, U16, U64
 
 POINT_UNITS_PER_PX = 32
+MAX_VIEW_SIDE = 2**16 // POINT_UNITS_PER_PX - 1
 DEPTH_UNITS_PER_M = 256
 MAX_KEYPOINTS = 4096
 COVERAGE_SIDE = 32
@@ -31,7 +33,9 @@ class Layout(NamedTuple):
     residual_words: int
 
 
-OWN, PAPER, PAPER_PLUS_PLUS = LAYOUTS = Layout(3, 4, 2), Layout(2, 2, 1), Layout(2, 4, 1)
+OWN, PAPER = Layout(3, 4, 2), Layout(2, 2, 1)
+LAYOUTS = OWN, PAPER, Layout(2, 4, 1)
+"""The last is that of the paper's ++."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,11 +71,15 @@ class WordCodes:
         return (self.words.shape, self.residuals.shape) == shapes and count < 2**15
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Warp:
     photo_from_look: F64
-    """(3, 3)"""
+    """(3, 3), which gives a positive depth to what is in both."""
     photo_size: tuple[int, int]
+
+    @cached_property
+    def look_from_photo(self) -> F64:
+        return np.asarray(np.linalg.inv(self.photo_from_look), np.float64)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -129,7 +137,7 @@ class Descriptor:
                 raise ValueError(f"an array has shape {array.shape} where {shape} is expected")
         if not (count and self.words.words.size and (layout != OWN or self.local.points[:, 2].all())):
             raise ValueError("a descriptor has no keypoints, or one without a scale")
-        if not all(0 < side < 2**16 // POINT_UNITS_PER_PX for side in self.local.size):
+        if not all(0 < side <= MAX_VIEW_SIDE for side in self.local.size):
             raise ValueError(f"a view cannot measure {self.local.size}")
 
 

@@ -24,18 +24,21 @@ from garosu.features.descriptor import (
     Warp,
 )
 from garosu.features.dinov2 import Tokens
-from garosu.features.learned import close_up, learned_codes
+from garosu.features.learned import close_up, learned_codes, round_facade
 from garosu.features.local import WORKING_SIDE
 from garosu.features.looks import Look, frontal_look, looks_at
 from garosu.features.model_files import Models
 from garosu.features.paper.coder import PaperCoder
 from garosu.features.paper.tables import PaperTables
 from garosu.features.tables import Tables
+from garosu.features.vanishing import find_facade
 from garosu.profiles import Profile
 
 EXTRACTOR_VERSION, PAPER_EXTRACTOR_VERSION = 2, 1
 """Raise one whenever the same image comes to give other codes. Golden-image tests hold them."""
 COLOUR_SIDE = WORKING_SIDE // 2
+_QUERY_COLOUR_SIDE = WORKING_SIDE * 3 // 4
+"""Half of it, which is the least that is kept, still fills the model's grid."""
 FEWEST_KEYPOINTS = 4
 # Of about 192, for each building. More measured no better.
 _QUERY_PATCHES, _VIEW_PATCHES = 80, 128
@@ -70,9 +73,14 @@ class Extractor:
     def look_again(self, photo: Picture) -> list[Features]:
         return self._looks(photo, 1, self.profile.looks)
 
+    def describe_look(self, photo: Picture, look: Look) -> Features:
+        return self._through(look, photo.gray(WORKING_SIDE))
+
     def describe_learned(self, photo: Picture) -> LearnedCodes:
         assert self._models
-        tokens = facade_tokens(self._models.for_queries(), photo.rgb(COLOUR_SIDE), _QUERY_PATCHES)
+        rgb, facade = photo.rgb(_QUERY_COLOUR_SIDE), find_facade(photo.gray(WORKING_SIDE))
+        subject = round_facade(rgb, facade) if facade else rgb
+        tokens = facade_tokens(self._models.for_queries(), subject, _QUERY_PATCHES)
         return learned_codes(tokens, self._tables)
 
     def describe_photo(self, photo: Picture, masks: Masks) -> list[Descriptor]:

@@ -7,6 +7,9 @@ from garosu.features.confusing import facade_weights
 from garosu.features.descriptor import PATCHES_SHAPE, LearnedCodes, pack_bits
 from garosu.features.dinov2 import Tokens, central_weights, shares_under
 from garosu.features.tables import TOKEN_WIDTH, Tables
+from garosu.features.vanishing import Facade
+
+_REACH_DEVIATIONS, _LEAST_REACH = 3.0, 0.25
 
 
 def nearest_centres(tokens: F32, centres: F32) -> I64:
@@ -17,6 +20,17 @@ def close_up(rgb: U8) -> U8:
     """The middle of a reference photo, as a visitor who stands nearer would frame it."""
     height, width = rgb.shape[:2]
     return rgb[height * 3 // 20 : height * 3 // 4 + 1, width // 5 : width * 4 // 5 + 1]
+
+
+def round_facade(rgb: U8, facade: Facade) -> U8:
+    """The part of a query that its facade's edges fill, so that a distant building gets as many patches."""
+    size = np.array(rgb.shape[1::-1])
+    shares = facade.points * (size.max() / size)[:, None] + 0.5
+    middle = np.average(shares, 1, facade.weights)
+    deviation = np.sqrt(np.average((shares - middle[:, None]) ** 2, 1, facade.weights))
+    reach = np.maximum(_REACH_DEVIATIONS * deviation, _LEAST_REACH)
+    (left, top), (right, bottom) = (np.clip([middle - reach, middle + reach], 0, 1) * size).astype(int)
+    return rgb[top : bottom + 1, left : right + 1]
 
 
 def learned_codes(tokens: Tokens, tables: Tables, mask: Bools | None = None) -> LearnedCodes:

@@ -1,4 +1,4 @@
-"""A photo as it would look from straight in front of its facade."""
+"""A photo as it would look from elsewhere: from before its facade, or from where a reference stood."""
 
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from garosu.arrays import F32, F64, U8
+from garosu.features.descriptor import MAX_VIEW_SIDE
 from garosu.features.local import WORKING_SIDE
 from garosu.features.vanishing import Facade, find_facade
 
@@ -20,6 +21,8 @@ _MARGIN = 3.0
 _LEAST_REACH, _MOST_REACH = 0.15, (1.0, 0.6)
 _MOST_ZOOM = 1.5
 _MOST_PIXELS, _LONGEST_SIDE = WORKING_SIDE**2 * 3 // 4, 900
+_FRAME_STEPS, _LEAST_SIDE = 24, 64
+_BLUR_PX_PER_SHRINK, _LEAST_BLUR_PX, _MOST_BLUR_PX = 0.4, 0.6, 3.0
 _STEEP = 1.5
 """The ratio of the longest to the shortest that a look makes of a circle."""
 
@@ -29,6 +32,11 @@ class Look:
     photo_from_look: F64
     """(3, 3), in pixels."""
     size: tuple[int, int]
+    blur_px: float = _LEAST_BLUR_PX
+
+    def __post_init__(self) -> None:
+        if not (max(self.size) <= MAX_VIEW_SIDE and 0 < self.blur_px <= _MOST_BLUR_PX):
+            raise ValueError(f"a look cannot measure {self.size}, with a blur of {self.blur_px}")
 
     @classmethod
     def facing(cls, facade: Facade, photo_shape: tuple[int, ...], stretched: bool = True) -> Self:
@@ -52,9 +60,29 @@ class Look:
         look_width, look_height = (2 * reach * scale).astype(int).tolist()
         return cls(in_pixels @ photo_from_wall @ wall_from_look, (look_width, look_height))
 
+    @classmethod
+    def onto(
+        cls, photo_from_view: F64, view_size: tuple[int, int], photo_size: tuple[int, int]
+    ) -> Self | None:
+        """The part of a reference view that the photo shows, as that view saw it. None if it is a sliver."""
+        steps = [np.linspace(0, side, _FRAME_STEPS + 1) for side in view_size]
+        x, y, depth = np.tensordot(photo_from_view, np.broadcast_arrays(steps[0], steps[1][:, None], 1), 1)
+        shown = (x >= 0) & (x < photo_size[0] * depth) & (y >= 0) & (y < photo_size[1] * depth)
+        if not shown.any():
+            return None
+        (left, right), (top, bottom) = (
+            steps[axis].take(np.flatnonzero(shown.any(axis))[[0, -1]] + np.array([-1, 1]), mode="clip")
+            for axis in (0, 1)
+        )
+        if min(size := (int(right - left), int(bottom - top))) < _LEAST_SIDE:
+            return None
+        shrinks = np.sqrt(abs(np.linalg.det(photo_from_view)) / np.median(depth[shown]) ** 3)
+        blur_px = min(max(_BLUR_PX_PER_SHRINK * float(shrinks), _LEAST_BLUR_PX), _MOST_BLUR_PX)
+        return cls(photo_from_view @ [[1, 0, left], [0, 1, top], [0, 0, 1]], size, blur_px)
+
     def of(self, pixels: _Pixels) -> _Pixels:
         # The near end of a facade shrinks, and would alias.
-        smooth = cv2.GaussianBlur(pixels, (3, 3), 0.6)
+        smooth = cv2.GaussianBlur(pixels, (2 * int(2 * self.blur_px) + 1,) * 2, self.blur_px)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         warped = cv2.warpPerspective(
             smooth, self.photo_from_look, self.size, flags=flags, borderMode=cv2.BORDER_REPLICATE

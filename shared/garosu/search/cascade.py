@@ -10,14 +10,12 @@ from garosu.features.extractor import FEWEST_KEYPOINTS
 from garosu.profiles import Profile
 from garosu.search.answer import Stage
 from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC, cues_of
-from garosu.search.distrat import LEAST_SCORE
 from garosu.search.inquiry import Inquiry
 from garosu.search.options import WIDE_RADIUS_M, QueryOptions
-from garosu.search.pooling import Standing, pool
+from garosu.search.pooling import OWN_SCALE, PAPER_SCALE, Standing, pool
 from garosu.search.protocols import VIEWS_PER_BUILDING, Area, Describer, Retriever, Verifier
-from garosu.search.verification import CHANCE_SCORE
 
-SURE = 0.9
+SURE = 0.95
 """At this confidence the cascade stops."""
 _EVERY_VIEW = 2**31 - 1
 
@@ -72,13 +70,15 @@ class Cascade:
 
     def _judge(self, inquiry: Inquiry, stage: Stage, area: Area | None) -> Verdict | None:
         """Removed buildings count as rivals, and are never listed."""
-        views = inquiry.ranked_views(LEAST_SCORE if self.profile.paper else CHANCE_SCORE)
+        scale = PAPER_SCALE if self.profile.paper else OWN_SCALE
+        views = inquiry.ranked_views(scale)
         everyone = pool(views)
         counts = {s.key.building_id: self.retriever.views_of(s.key.building_id) for s in everyone}
         if not (live := [standing for standing in everyone if counts[standing.key.building_id]]):
             return None
         first = live[0]
-        cues = cues_of([first, *(s for s in everyone if s is not first)], counts[first.key.building_id])
+        rivals = [standing for standing in everyone if standing is not first]
+        cues = cues_of(first, rivals, counts[first.key.building_id], scale)
         calibration = DISTRAT if self.profile.paper else FUSED if stage == "learned" else GEOMETRIC
         live_views = [view for view in views if counts[view.key.building_id]]
         confidence = float(calibration.confidence(cues))
@@ -96,11 +96,16 @@ class Cascade:
         yield "geometry"
         inquiry.verify_more(self.profile.verified)
         yield "geometry"
+        if inquiry.look_closer():
+            yield "geometry"
         if self.profile.learned:
             inquiry.consult_learned(area)
             yield "learned"
         inquiry.look_again(area)
-        yield "learned" if self.profile.learned else "second_look"
+        last: Stage = "learned" if self.profile.learned else "second_look"
+        yield last
+        if inquiry.look_closer():
+            yield last
 
     def _areas(self, first: Area | None) -> Iterator[Area | None]:
         """Each square that holds more views than the last; everywhere, if neither holds any."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from garosu.arrays import F64
-from garosu.search.pooling import Standing
+from garosu.search.pooling import Scale, Standing
 
 _RIVALS = 4
 _CROWD = 3
@@ -17,7 +17,7 @@ _WIDE_MARGIN = 1.5
 _LEADS = 10
 """Where the leads over the rivals start, in a row of cues."""
 # What any facade scores against any other. No rival counts for less.
-_PLAIN_GEOMETRY, _PLAIN_LEARNED = 0.3, 2.8
+_PLAIN_CHANCES, _PLAIN_LEARNED = 1.35, 3.15
 _NO_RIVAL = 99.0
 
 
@@ -69,32 +69,32 @@ class Calibration:
 
 # From `benchmarks/calibrate.py`.
 FUSED = Calibration(
-    geometry=3.85,
-    geometry_crowd=3.84,
-    words=1.83,
-    words_crowd=1.18,
-    learned=0.89,
-    learned_crowd=2.44,
-    few_rivals=1.3,
+    geometry=4.69,
+    geometry_crowd=6.09,
+    words=1.21,
+    words_crowd=1.17,
+    learned=2.05,
+    learned_crowd=2.56,
+    few_rivals=1.0,
     views=0.0,
-    many_views=0.46,
-    margin=2.67,
-    bias=1.92,
-    lead=2.78,
+    many_views=0.07,
+    margin=1.58,
+    bias=-2.89,
+    lead=6.06,
 )
 GEOMETRIC = Calibration(
-    geometry=3.3,
-    geometry_crowd=2.76,
-    words=3.43,
-    words_crowd=5.68,
+    geometry=4.5,
+    geometry_crowd=5.08,
+    words=2.83,
+    words_crowd=5.29,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=1.16,
+    few_rivals=1.26,
     views=0.0,
-    many_views=0.91,
-    margin=2.26,
-    bias=-1.92,
-    lead=3.77,
+    many_views=1.07,
+    margin=2.19,
+    bias=-1.09,
+    lead=5.26,
 )
 DISTRAT = Calibration(
     geometry=2.99,
@@ -112,22 +112,23 @@ DISTRAT = Calibration(
 )
 
 
-def cues_of(standings: Sequence[Standing], views: int) -> F64:
-    first, *rivals = standings
+def cues_of(first: Standing, rivals: Sequence[Standing], views: int, scale: Scale) -> F64:
     leads = [first.score - rival.score for rival in rivals] + [_NO_RIVAL] * _RIVALS
     many_views = math.log(min(max(views, _PHOTO_VIEWS), _MOST_VIEWS) / _PHOTO_VIEWS)
+    # Of many views, one is from nearby and should match well. Only looking alike then counts for nothing.
+    few_views = 1 - many_views / math.log(_MOST_VIEWS / _PHOTO_VIEWS)
     return np.array(
         [
             first.geometry,
-            _crowd((rival.geometry for rival in rivals), _PLAIN_GEOMETRY),
+            _crowd((rival.geometry for rival in rivals), scale.evidence(_PLAIN_CHANCES * scale.chance)),
             first.words,
             _crowd((rival.words for rival in rivals), 0),
-            first.learned,
-            _crowd((rival.learned for rival in rivals), _PLAIN_LEARNED),
+            few_views * (first.learned - _PLAIN_LEARNED),
+            few_views * _crowd((rival.learned - _PLAIN_LEARNED for rival in rivals), 0),
             max(_RIVALS - len(rivals), 0),
             np.log(min(views, _MOST_VIEWS)),
             many_views,
-            min(leads[0], _WIDE_MARGIN) * (1 - many_views / math.log(_MOST_VIEWS / _PHOTO_VIEWS)),
+            few_views * min(leads[0], _WIDE_MARGIN),
             *leads[:_RIVALS],
         ]
     )

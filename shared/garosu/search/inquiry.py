@@ -1,19 +1,20 @@
 """The evidence that one photo gathers, stage by stage. Nothing is computed twice."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import cv2
-
 from garosu.captures.images import Picture
-from garosu.features.descriptor import Features, LearnedCodes, Warp
-from garosu.search.pooling import CHANCE_WORD_SCORE, Standing, rank_views
+from garosu.features.descriptor import Features, LearnedCodes
+from garosu.features.looks import Look
+from garosu.search.outline import photo_from_view
+from garosu.search.pooling import CHANCE_WORD_SCORE, OWN_SCALE, Scale, Standing, pool, rank_views
 from garosu.search.protocols import Area, Describer, Hit, Retriever, Verifier, limit_per_building
 from garosu.search.segment import Key
-from garosu.search.verification import Verification
+from garosu.search.verification import CHANCE_SCORE, Verification
 
 _GLANCED_VIEWS, _GLANCED_PER_BUILDING = 6, 2
 # A glance skips views that are both far behind the first and near chance. A twin is neither.
@@ -22,6 +23,7 @@ _FEWEST_TO_SKIP = 5
 """Buildings. Among fewer, each is needed to show what a look-alike scores."""
 _LEARNED_VIEWS, _LEARNED_VERIFIED = 32, 16
 _VIEWS_PER_LOOK = 12
+_WORTH_A_CLOSER_LOOK, _CLOSE_BEHIND = 2 * CHANCE_SCORE, 0.5
 
 
 class Inquiry:
@@ -33,6 +35,9 @@ class Inquiry:
         self.timings_ms: dict[str, float] = defaultdict(float)
         self._shortlist: list[Hit] = []
         self._verified: dict[Key, Verification] = {}
+        self._closer: dict[Key, Verification] = {}
+        self._closer_supports: dict[Key, float] = {}
+        """What a view must beat to get another closer look."""
         self._tried: set[tuple[Features, Key]] = set()
         self._word_scores: dict[Key, float] = {}
         self._similarities: dict[Key, float] = {}
@@ -85,8 +90,17 @@ class Inquiry:
             self._verify(look, [*(hit.key for hit in hits), *self._most_alike()])
         self._compare([])
 
-    def ranked_views(self, chance_score: float) -> list[Standing]:
-        return rank_views(self._keys(), self._verified, self._word_scores, self._similarities, chance_score)
+    def look_closer(self) -> bool:
+        """At the best view of the first building, and of a close second. False if nothing is new."""
+        leaders = pool(self.ranked_views(OWN_SCALE))[:2]
+        close = [s.key.building_id for s in leaders if s.score > leaders[0].score - _CLOSE_BEHIND]
+        return sum(map(self._look_closer_at, close)) > 0
+
+    def ranked_views(self, scale: Scale) -> list[Standing]:
+        verified = self._verified | {
+            key: _averaged(self._verified[key], it) for key, it in self._closer.items()
+        }
+        return rank_views(self._keys(), verified, self._word_scores, self._similarities, scale)
 
     def _keys(self) -> list[Key]:
         listed = (hit.key for hit in self._shortlist)
@@ -111,14 +125,32 @@ class Inquiry:
         ranked = sorted(self._similarities, key=lambda key: (-self._similarities[key], key))
         return ranked[:_LEARNED_VERIFIED]
 
+    def _look_closer_at(self, building_id: str) -> bool:
+        """Warps the photo onto its best view. A true match gains by that, and a look-alike does not."""
+        own = [
+            (found.support, key) for key, found in self._verified.items() if key.building_id == building_id
+        ]
+        support, key = max(own, default=(0, None))
+        if key is None or support <= self._closer_supports.get(key, _WORTH_A_CLOSER_LOOK):
+            return False
+        self._closer_supports[key], found = support, self._verified[key]
+        if not (look := Look.onto(photo_from_view(found.inliers), found.view_size, self.photo_size)):
+            return False
+        with self._timed("describe"):
+            features = self._describer.describe_look(self._photo, look)
+        with self._timed("verify"):
+            (self._closer[key],) = self._verifier.verify(features.local, [key], features.warp)
+        self._closer_supports[key] = max(support, self._closer[key].support)
+        return True
+
     def _verify(self, look: Features, wanted: Iterable[Key]) -> None:
         keys = [key for key in dict.fromkeys(wanted) if (look, key) not in self._tried]
         self._tried.update((look, key) for key in keys)
         with self._timed("verify"):
-            results = self._verifier.verify(look.local, keys)
+            results = self._verifier.verify(look.local, keys, look.warp)
         for key, found in zip(keys, results, strict=True):
             if key not in self._verified or found.score > self._verified[key].score:
-                self._verified[key] = _in_photo(found, look.warp)
+                self._verified[key] = found
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
@@ -127,9 +159,11 @@ class Inquiry:
         self.timings_ms[stage] += 1e3 * (time.perf_counter() - start)
 
 
-def _in_photo(found: Verification, warp: Warp | None) -> Verification:
-    if warp is None or not len(found.inliers):
-        return found
-    inliers = found.inliers.copy()
-    inliers[:, :2] = cv2.perspectiveTransform(inliers[None, :, :2], warp.photo_from_look)[0]
-    return replace(found, inliers=inliers)
+def _averaged(first: Verification, closer: Verification) -> Verification:
+    """The closer look was made to fit the view, so by itself it flatters a chance match."""
+
+    def mean(before: float, after: float) -> float:
+        return math.sqrt(before * max(after, min(before, CHANCE_SCORE)))
+
+    better = closer if closer.support > first.support else first
+    return replace(better, score=mean(first.score, closer.score), support=mean(first.support, closer.support))

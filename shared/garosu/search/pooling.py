@@ -4,13 +4,28 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from garosu.search.distrat import LEAST_SCORE
 from garosu.search.segment import Key
-from garosu.search.verification import UNVERIFIED, Verification
+from garosu.search.verification import CHANCE_SCORE, UNVERIFIED, Verification
 
-LEARNED_WEIGHT = 10.0
+LEARNED_WEIGHT = 9.0
 _WORDS_WEIGHT = 0.5
 CHANCE_WORD_SCORE = 0.0015
 """About what the last of a shortlist scores."""
+
+
+class Scale(NamedTuple):
+    """Turns a verification's score into evidence."""
+
+    chance: float
+    offset: float
+    """Makes the first few inliers count for less than later ones: look-alikes reach those too."""
+
+    def evidence(self, score: float) -> float:
+        return math.log((max(score, self.chance) + self.offset) / (self.chance + self.offset))
+
+
+OWN_SCALE, PAPER_SCALE = Scale(CHANCE_SCORE, 3.0), Scale(LEAST_SCORE, 0.0)
 
 
 class Standing(NamedTuple):
@@ -34,13 +49,13 @@ def rank_views(
     verified: Mapping[Key, Verification],
     word_scores: Mapping[Key, float],
     similarities: Mapping[Key, float],
-    chance_score: float,
+    scale: Scale,
 ) -> list[Standing]:
     """Best first. Views with no evidence beyond chance keep the order of `keys`."""
     views = []
     for key in keys:
         found = verified.get(key, UNVERIFIED)
-        geometry = math.log(found.score / chance_score) if found.score > chance_score else 0.0
+        geometry = scale.evidence(found.score)
         words = _WORDS_WEIGHT * math.log(max(word_scores.get(key, 0.0) / CHANCE_WORD_SCORE, 1))
         views.append(Standing(key, found, geometry, LEARNED_WEIGHT * similarities.get(key, 0.0), words))
     return sorted(views, key=lambda view: -view.score)

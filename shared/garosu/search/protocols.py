@@ -9,7 +9,8 @@ import numpy as np
 
 from garosu.arrays import F32, F64, U64, Bools
 from garosu.captures.images import Picture
-from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, WordCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, Warp, WordCodes
+from garosu.features.looks import Look
 from garosu.geo import Position
 from garosu.search.segment import Key
 from garosu.search.verification import Verification
@@ -73,6 +74,8 @@ class Describer(Protocol):
         """The other looks."""
         ...
 
+    def describe_look(self, photo: Picture, look: Look) -> Features: ...
+
     def describe_learned(self, photo: Picture) -> LearnedCodes: ...
 
 
@@ -97,4 +100,4 @@ class Retriever(Protocol):
 
 
 class Verifier(Protocol):
-    def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]: ...
+    def verify(self, query: LocalCodes, keys: Sequence[Key], warp: Warp | None) -> list[Verification]: ...

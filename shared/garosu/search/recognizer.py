@@ -8,10 +8,9 @@ from garosu.captures.images import Picture
 from garosu.search.answer import Answer, BuildingInPhoto, CameraPose, Candidate
 from garosu.search.cascade import Cascade, Verdict, settle
 from garosu.search.options import QueryOptions
-from garosu.search.pooling import Standing
+from garosu.search.pooling import OWN_SCALE, Standing
 from garosu.search.scene import read_scene
 from garosu.search.segment import Key
-from garosu.search.verification import CHANCE_SCORE
 
 _THOROUGH_VIEWS = 64
 
@@ -71,7 +70,7 @@ class Recognizer(Cascade):
         if options.thorough and not self.profile.paper:
             inquiry.shortlist(verdict.area, _THOROUGH_VIEWS)
             inquiry.verify_more(_THOROUGH_VIEWS)
-            views = inquiry.ranked_views(CHANCE_SCORE)
+            views = inquiry.ranked_views(OWN_SCALE)
         scene = read_scene(named, views, photo, inquiry.photo_size)
         buildings = tuple(
             BuildingInPhoto(id_, outline, share, facts[id_] if id_ in facts else self.facts(id_))

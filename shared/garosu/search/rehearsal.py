@@ -7,7 +7,6 @@ from PIL import Image
 
 from garosu.captures.images import Picture, open_picture
 from garosu.features.descriptor import (
-    COVERAGE_SIDE,
     LEARNED_SHAPE,
     OWN,
     PAPER,
@@ -24,7 +23,7 @@ from garosu.search.outline import photo_from_view
 from garosu.search.pooling import Standing
 from garosu.search.scene import read_scene
 from garosu.search.segment import Codes, Key, Row, segment_in_memory
-from garosu.search.shapes import Shapes
+from garosu.search.shapes import NO_MASK, Shapes
 from garosu.search.stack import Part, Stack
 from garosu.search.verification import Verification
 
@@ -47,10 +46,13 @@ def rehearse(profile: Profile, codes: Codes) -> None:
     points = random.integers(1, 20_000, (_KEYPOINTS, layout.point_fields), np.uint16)
     local = LocalCodes((640, 640), points, bits(layout.code_words, _KEYPOINTS))
     words = WordCodes(np.arange(_KEYPOINTS, dtype=np.uint16), bits(_KEYPOINTS, layout.residual_words))
-    coverage, learned = np.ones((COVERAGE_SIDE, COVERAGE_SIDE // 8), np.uint8), bits(*LEARNED_SHAPE)
+    learned = bits(*LEARNED_SHAPE)
     depths, patches = np.ones(_KEYPOINTS, np.uint16), bits(*PATCHES_SHAPE)
-    descriptor = Descriptor("", 0, local, words, coverage, depths, learned, patches)
-    stack = Stack([Part.whole(segment_in_memory([Row("", 1, _ANYWHERE, descriptor)]))])
+    rows = [
+        Row(id_, 1, _ANYWHERE, Descriptor("", 0, local, words, NO_MASK, own_depths, learned, patches))
+        for id_, own_depths in (("panorama", depths), ("photo", 0 * depths))
+    ]
+    stack = Stack([Part.whole(segment_in_memory(rows))])
     if codes == "local":
         stack.verify(local, list(stack.keys_of("")))
     else:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import cv2
 import numpy as np
 
-from garosu.arrays import F32, U16
+from garosu.arrays import F32, U8, U16
 from garosu.features.descriptor import COVERAGE_SIDE, POINT_UNITS_PER_PX
 from garosu.geo import Position
 from garosu.search.outline import corners_of, homogeneous
@@ -17,7 +17,7 @@ from garosu.search.segment import Segment
 from garosu.search.walls import WORLD_FROM_VIEW, find_walls
 
 _MASK_SIDE = 128
-_NO_MASK = b"\xff" * (COVERAGE_SIDE**2 // 8)
+NO_MASK = np.frombuffer(b"\xff" * (COVERAGE_SIDE**2 // 8), np.uint8).reshape(COVERAGE_SIDE, -1)
 _BOX_DEVIATIONS = (-2.0, 2.0)
 
 
@@ -54,6 +54,17 @@ def shapes_of(segment: Segment, row: int) -> Shapes:
     return known[row]
 
 
+def mask_of(segment: Segment, row: int) -> U8 | None:
+    """None for a photo that was given none. A panorama's view can be full too, but it has depths."""
+    coverage, starts = segment.columns["coverage"][row], segment.starts["point_counts"]
+    is_full = coverage.tobytes() == NO_MASK.tobytes()
+    return (
+        None
+        if is_full and not np.count_nonzero(segment.columns["depths"][starts[row] : starts[row + 1]])
+        else coverage
+    )
+
+
 def _panorama(segment: Segment, rows: range) -> Position | None:
     """Only a panorama has depths. An archive may hold anything, though, and the kernels check no bounds."""
     columns, starts = segment.columns, segment.starts["point_counts"]
@@ -79,8 +90,8 @@ def _walls(segment: Segment, rows: list[int]) -> Iterator[tuple[str, F32]]:
 def _masks(segment: Segment, rows: list[int]) -> Iterator[tuple[str, F32]]:
     columns, starts = segment.columns, segment.starts["point_counts"]
     for row in rows:
-        coverage, size = columns["coverage"][row], columns["sizes"][row].tolist()
-        if coverage.tobytes() == _NO_MASK:
+        coverage, size = mask_of(segment, row), columns["sizes"][row].tolist()
+        if coverage is None:
             corners = _box_of_detail(columns["points"][starts[row] : starts[row + 1]], *size)
         else:
             smooth = cv2.resize(np.unpackbits(coverage, axis=1) * 255, (_MASK_SIDE, _MASK_SIDE))

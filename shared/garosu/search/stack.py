@@ -9,12 +9,14 @@ from itertools import chain
 import numpy as np
 
 from garosu.arrays import F32, F64, I64, U64, Bools
-from garosu.features.descriptor import LearnedCodes, LocalCodes, WordCodes
+from garosu.features.descriptor import LearnedCodes, LocalCodes, Warp, WordCodes
 from garosu.geo import Position
 from garosu.search.protocols import Area, Hit, best_hits, most_per_building
 from garosu.search.scoring import learned_scores, patch_scores, word_scorer
 from garosu.search.segment import Codes, Key, Segment
 from garosu.search.verification import UNVERIFIED, Verification, verifier_of
+
+_POOLED_SHARE = 1 / 3
 
 Locator = Callable[[Area], Collection[str] | None]
 """An outside index of positions: every capture in an area and maybe others, or None if it cannot tell."""
@@ -136,11 +138,13 @@ class Stack:
     def similarities(self, query: LearnedCodes, keys: Sequence[Key]) -> list[float]:
         scores = np.zeros(len(keys))
         for segment, places, rows in self._locate(keys):
-            scores[places] = _patches(query, segment, rows)
+            scores[places] = _patches(query, segment, rows) + _POOLED_SHARE * _learned(
+                query.pooled, segment, rows
+            )
         return scores.tolist()
 
-    def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]:
-        results, verify = [UNVERIFIED] * len(keys), verifier_of(query)
+    def verify(self, query: LocalCodes, keys: Sequence[Key], warp: Warp | None = None) -> list[Verification]:
+        results, verify = [UNVERIFIED] * len(keys), verifier_of(query, warp)
         for segment, places, rows in self._locate(keys):
             for place, found in zip(places, verify(segment, rows), strict=True):
                 results[place] = found

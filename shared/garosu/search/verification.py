@@ -1,27 +1,27 @@
 """How well one reference view explains a photo."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
-from garosu.arrays import F32, F64, I64, U8, U16
-from garosu.features.descriptor import DEPTH_UNITS_PER_M, OWN, POINT_UNITS_PER_PX, LocalCodes
+from garosu.arrays import F32, I64, U8, U16
+from garosu.features.descriptor import DEPTH_UNITS_PER_M, OWN, POINT_UNITS_PER_PX, LocalCodes, Warp
 from garosu.kernels import kernel
 from garosu.search.distrat import verify_rows
-from garosu.search.geometry import QX, QY, RY, WEIGHT, find_plane, tabulate
+from garosu.search.geometry import QX, RY, WEIGHT, find_plane, tabulate
 from garosu.search.matching import distinctness, mutual_matches
 from garosu.search.outline import FEWEST_INLIERS
 from garosu.search.segment import Segment
-from garosu.search.shapes import Shapes, shapes_of
+from garosu.search.shapes import NO_MASK, Shapes, mask_of, shapes_of
+from garosu.search.subject import breadth, common_subject, share_of_middle
 from garosu.search.two_way import QueryTables
-from garosu.search.walls import is_covered
 
 CHANCE_SCORE = 3.0
 """Any two facades give a score near this."""
 _FARTHEST_BITS = 88
-# Where across the photo its subject is looked for.
-_MIDDLE_SHARES = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
 _NEIGHBOUR_WEIGHT = 0.1
 # The plane of a weak match cannot tell where the middle of the photo falls.
 _WEAK_SCORE, _STRONG_SCORE = 8.0, 24.0
@@ -39,12 +39,13 @@ class Verification:
     """Of the view's capture, if enough matched to carry them into the photo."""
     depths_m: F32 = field(default_factory=lambda: _NO_DEPTHS)
     """(M,), with a panorama's shapes: how far it was from each inlier, or 0."""
+    view_size: tuple[int, int] = (0, 0)
 
 
 UNVERIFIED = Verification(0.0, np.empty((0, 4), np.float32))
 
 
-def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification]]:
+def verifier_of(query: LocalCodes, warp: Warp | None) -> Callable[[Segment, I64], list[Verification]]:
     """By a plane or, if the query's codes are the paper's, by DISTRAT."""
     tables = None if query.fits(OWN) else QueryTables.of(query.codes)
 
@@ -53,7 +54,7 @@ def verifier_of(query: LocalCodes) -> Callable[[Segment, I64], list[Verification
         if not (query.fits(segment.layout) and "local" in segment.held):
             raise ValueError("the query's local codes do not fit the stored ones")
         if tables is None:
-            return [verify(query, segment.local(row), columns["coverage"][row]) for row in rows]
+            return [verify(query, segment.local(row), mask_of(segment, row), warp) for row in rows]
         stored = columns["codes"], columns["points"], segment.starts["point_counts"]
         scores, inliers = verify_rows(tables, query.points, *stored, rows)
         each = iter(inliers)
@@ -73,7 +74,7 @@ def _with_shapes(found: Verification, segment: Segment, row: int) -> Verificatio
     if shapes.panorama:
         own = slice(*segment.starts["point_counts"][row : row + 2])
         depths_m = _depths_at(found.inliers, segment.columns["points"][own], segment.columns["depths"][own])
-    return Verification(found.score, found.inliers, found.support, shapes, depths_m)
+    return replace(found, shapes=shapes, depths_m=depths_m)
 
 
 @kernel
@@ -92,37 +93,27 @@ def _depths_at(inliers: F32, points: U16, depths: U16) -> F32:
     return depths_m
 
 
-def verify(query: LocalCodes, reference: LocalCodes, coverage: U8) -> Verification:
+def verify(query: LocalCodes, reference: LocalCodes, coverage: U8 | None, warp: Warp | None) -> Verification:
+    """`warp` says how the query was made from the photo. A coverage of None is a photo with no mask."""
     matches = mutual_matches(query.codes, reference.codes, _FARTHEST_BITS)
     # Nearest first, so that the best match in a cell is the one that counts in full.
     matches = matches.take(matches[:, 2].argsort(kind="stable"), axis=0)
     table = tabulate(query.points, reference.points, matches)
-    score, is_inlier, plane = find_plane(table)
+    support, is_inlier, plane = find_plane(table)
+    if not support:
+        return UNVERIFIED
     kept = table.compress(is_inlier, axis=1)
-    inliers = kept[QX : RY + 1].T.copy()
-    support = score
-    if score:
-        # A neighbour at the edge of the photo matches just as well, but is not what was asked about.
-        middle = _share_of_middle(inliers, plane, query.size[0], coverage, *reference.size)
-        trust = min(max((score - _WEAK_SCORE) / (_STRONG_SCORE - _WEAK_SCORE), 0), 1)
-        score *= 1 - trust * (1 - _NEIGHBOUR_WEIGHT) * (1 - middle)
-        score *= distinctness(reference.codes, matches[:, 1].compress(is_inlier), kept[WEIGHT])
-    return Verification(score, inliers, support)
-
-
-@kernel
-def _share_of_middle(
-    inliers: F32, plane: F64, photo_width: int, coverage: U8, width: int, height: int
-) -> float:
-    """How many of the photo's middle columns fall on the building, at the height of any inlier."""
-    covered = 0
-    for share in _MIDDLE_SHARES:
-        for m in range(len(inliers)):
-            x, y = share * photo_width, inliers[m, QY]
-            depth = plane[2, 0] * x + plane[2, 1] * y + plane[2, 2]
-            x_share = (plane[0, 0] * x + plane[0, 1] * y + plane[0, 2]) / depth / width
-            y_share = (plane[1, 0] * x + plane[1, 1] * y + plane[1, 2]) / depth / height
-            if depth > 0 and is_covered(coverage, x_share, y_share):
-                covered += 1
-                break
-    return covered / len(_MIDDLE_SHARES)
+    inliers, photo_size = kept[QX : RY + 1].T.copy(), query.size
+    if warp:
+        inliers[:, :2] = cv2.perspectiveTransform(inliers[None, :, :2], warp.photo_from_look)[0]
+        plane, photo_size = plane @ warp.look_from_photo, warp.photo_size
+    score = support * distinctness(reference.codes, matches[:, 1].compress(is_inlier), kept[WEIGHT])
+    score *= breadth(inliers, math.prod(photo_size), math.prod(reference.size))
+    if trust := min(max((support - _WEAK_SCORE) / (_STRONG_SCORE - _WEAK_SCORE), 0), 1):
+        subject = share_of_middle(
+            inliers, plane, photo_size[0], NO_MASK if coverage is None else coverage, *reference.size
+        )
+        if coverage is None:
+            subject = min(subject, common_subject(inliers, plane, photo_size[0], reference.size[0]))
+        score *= 1 - trust * (1 - _NEIGHBOUR_WEIGHT) * (1 - subject)
+    return Verification(score, inliers, support, view_size=reference.size)

@@ -8,7 +8,8 @@ import numpy as np
 from garosu.arrays import F64
 from garosu.captures.gather import Query
 from garosu.captures.images import Picture, open_picture
-from garosu.features.descriptor import Features, LearnedCodes, LocalCodes
+from garosu.features.descriptor import Features, LearnedCodes, LocalCodes, Warp
+from garosu.features.looks import Look
 from garosu.search.cascade import Cascade, Verdict
 from garosu.search.confidence import Calibration
 from garosu.search.options import QueryOptions
@@ -41,6 +42,8 @@ class _Remembered:
     """Describes one photo once, however many databases it is tried on."""
 
     def __init__(self, describer: Describer, photo: Picture, learned: bool) -> None:
+        self._describer = describer
+        self._closer: dict[tuple[bytes, tuple[int, int]], Features] = {}
         self._features = describer.describe(photo)
         self._looks = describer.look_again(photo)
         self._codes = describer.describe_learned(photo) if learned else None
@@ -50,6 +53,11 @@ class _Remembered:
 
     def look_again(self, photo: Picture) -> list[Features]:
         return self._looks
+
+    def describe_look(self, photo: Picture, look: Look) -> Features:
+        if (key := (look.photo_from_look.tobytes(), look.size)) not in self._closer:
+            self._closer[key] = self._describer.describe_look(photo, look)
+        return self._closer[key]
 
     def describe_learned(self, photo: Picture) -> LearnedCodes:
         assert self._codes
@@ -63,9 +71,11 @@ class _Verified:
         self._stack = stack
         self._found: dict[tuple[LocalCodes, Key], Verification] = {}
 
-    def verify(self, query: LocalCodes, keys: Sequence[Key]) -> list[Verification]:
+    def verify(self, query: LocalCodes, keys: Sequence[Key], warp: Warp | None) -> list[Verification]:
         new = [key for key in keys if (query, key) not in self._found]
-        self._found.update(zip([(query, key) for key in new], self._stack.verify(query, new), strict=True))
+        self._found.update(
+            zip([(query, key) for key in new], self._stack.verify(query, new, warp), strict=True)
+        )
         return [self._found[query, key] for key in keys]
 
 
