@@ -4,7 +4,9 @@ import pytest
 from facade_photos import reference_photo, seen_from
 
 from garosu.captures.images import open_picture
-from garosu.features.looks import frontal_look, looks_at
+from garosu.features.learned import round_facade
+from garosu.features.looks import Look, frontal_look, looks_at
+from garosu.features.vanishing import find_facade
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -39,3 +41,32 @@ def test_any_scribble_gives_no_look_or_one_of_a_sane_size(shape):
         cv2.polylines(gray, [np.int32(rng.random((rng.integers(2, 30), 2)) * shape[::-1])], False, 255, 2)
         for look in filter(None, looks_at(gray, 3)):
             assert np.isfinite(look.photo_from_look).all() and 24 <= min(look.size) <= max(look.size) <= 900
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_look_onto_a_view_is_the_part_of_it_that_the_photo_shows(seed):
+    random = np.random.default_rng(seed)
+    zoom, corner = random.uniform(0.4, 3), random.uniform(-100, 300, 2)
+    photo_from_view = np.array([[zoom, 0, -zoom * corner[0]], [0, zoom, -zoom * corner[1]], [0, 0, 1]])
+    look = Look.onto(photo_from_view, (640, 640), (640, 480))
+    origin = np.linalg.solve(photo_from_view, look.photo_from_look)[:2, 2]
+    shown = np.clip([corner, corner + np.divide((640, 480), zoom)], 0, 640)
+    margins = np.array([shown[0] - origin, origin + look.size - shown[1]])
+    assert margins.min() > -1 and margins.max() < 27
+    assert look.blur_px == pytest.approx(max(0.6, 0.4 * zoom))
+
+
+def test_a_view_that_the_photo_misses_or_barely_touches_gives_no_look():
+    beside, sliver = (np.array([[1, 0, shift], [0, 1, 0], [0, 0, 1.0]]) for shift in (700, 630))
+    assert [Look.onto(it, (640, 640), (640, 480)) for it in (beside, sliver, np.zeros((3, 3)))] == [None] * 3
+    with pytest.raises(ValueError, match="cannot measure"):
+        Look(np.eye(3), (100_000, 100_000))
+
+
+def test_a_distant_facade_is_cropped_to_for_the_model():
+    facade = cv2.resize(open_picture(reference_photo(1)).rgb(640), (260, 200), interpolation=cv2.INTER_AREA)
+    photo = np.full((480, 640, 3), 180, np.uint8)
+    photo[60:260, 200:460] = facade
+    crop = round_facade(photo, find_facade(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)))
+    assert crop.size < 0.7 * photo.size
+    assert np.count_nonzero(crop != 180) == np.count_nonzero(photo != 180)

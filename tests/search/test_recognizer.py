@@ -15,8 +15,10 @@ from garosu.features.looks import frontal_look
 from garosu.features.tables import Tables
 from garosu.profiles import PROFILES
 from garosu.search.inquiry import Inquiry
+from garosu.search.pooling import OWN_SCALE
 from garosu.search.protocols import Area
 from garosu.search.stack import Stack
+from garosu.store.folder import Folder
 
 HERE = Position(37.52, 127.02)
 
@@ -86,6 +88,28 @@ def test_a_very_steep_reference_is_found_from_the_front(tmp_path):
     assert (answer.building_id, answer.candidates[0].view) == ("steep", FRONTAL_VIEW)
     (whole,) = database.views_of("steep")
     assert np.array_equal(database.facade(answer.views[0]), database.facade(whole))
+
+
+def test_a_closer_look_lifts_a_distant_facade_and_not_its_look_alikes(tmp_path):
+    database_of(tmp_path, map(photo_of, range(12)))
+    index = Folder(tmp_path).index()
+
+    def gain(seed):
+        small = cv2.resize(
+            open_picture(reference_photo(seed)).rgb(640), (192, 144), interpolation=cv2.INTER_AREA
+        )
+        photo = np.pad(small, ((168, 168), (224, 224), (0, 0)), constant_values=190)
+        inquiry = Inquiry(
+            open_picture(jpeg(photo)), Extractor(index.profile, index.tables), *[index.stack()] * 2
+        )
+        inquiry.glance(None, 24)
+        before = inquiry.ranked_views(OWN_SCALE)[0].verification.score
+        inquiry.look_closer()
+        assert not inquiry.look_closer()
+        return inquiry.ranked_views(OWN_SCALE)[0].verification.score / before
+
+    assert np.median([gain(seed) for seed in range(6)]) > 1.7
+    assert np.median([gain(seed) for seed in range(100, 106)]) < 1.15
 
 
 def test_queries_do_not_take_turns_at_the_model():
