@@ -36,8 +36,9 @@ def _popcount(_context: Any, word: Any) -> Any:
 def _prefetch(_context: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), ir.IntType(8).as_pointer())
         # To be read, into every level of cache, as data.
-        hints = [builder.gep(start, [arguments[1]]), *map(ir.IntType(32), (0, 3, 1))]
+        hints = [address, *map(ir.IntType(32), (0, 3, 1))]
         kind = ir.FunctionType(ir.VoidType(), [hint.type for hint in hints])
         builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hints)  # type: ignore[no-untyped-call]
 

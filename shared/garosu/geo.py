@@ -1,5 +1,6 @@
 """Positions on WGS84, and the flat metric frame that holds within a district."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,11 +35,11 @@ class Position:
 
     def metres_per_degree(self) -> tuple[float, float]:
         """Eastwards and northwards, on the ellipsoid."""
-        lat = np.radians(self.lat)
-        flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(lat) ** 2
-        across = _EQUATORIAL_RADIUS_M / np.sqrt(flattening)
+        lat = math.radians(self.lat)
+        flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(lat) ** 2
+        across = _EQUATORIAL_RADIUS_M / math.sqrt(flattening)
         along = across * (1 - _ECCENTRICITY_SQUARED) / flattening
-        return float(np.radians(across * np.cos(lat))), float(np.radians(along))
+        return math.radians(across * math.cos(lat)), math.radians(along)
 
     def offsets_m(self, lat: ArrayLike, lon: ArrayLike) -> tuple[F64, F64]:
         """Metres east and north of here, the short way round the globe."""

@@ -41,12 +41,14 @@ class Profile:
     """The photo, its facade seen from the front, and the same unstretched. Doubt brings on all of them."""
     verified: int = 0
     """Views of the shortlist that are verified once the first few have left doubt."""
+    sure: float = 0.9
+    """At this confidence the cascade stops. It is higher where a later stage can overturn more."""
     paper: PaperOptions | None = None
     """The published method instead of Garosu's own: one pass, with no cascade."""
 
 
 PROFILES = {
-    "default": Profile("default", learned=True, looks=2, verified=16),
+    "default": Profile("default", learned=True, looks=2, verified=16, sure=0.95),
     "fast": Profile("fast", looks=3, verified=24),
     "paper": Profile("paper", paper=PaperOptions()),
 }

@@ -13,14 +13,13 @@ from garosu.features.descriptor import (
     VLAD_CENTRES,
     WordCodes,
 )
+from garosu.search.asmk import FEWEST_WORDS, SAMPLING, WHOLLY_SCORED, word_scores
 from garosu.search.geometry import find_plane, tabulate
 from garosu.search.matching import distinctness, mutual_matches
 from garosu.search.scoring import (
     CLASS_WEIGHT,
-    FEWEST_WORDS,
     learned_scores,
     patch_scores,
-    word_scores,
     word_slots,
 )
 
@@ -43,21 +42,45 @@ def test_matches_are_the_mutual_nearest_neighbours_within_the_limit(seed, querie
     assert mutual_matches(query, reference, limit).tolist() == expected
 
 
-def test_word_scores_are_the_selective_kernel_over_shared_words():
-    rng = np.random.default_rng(1)
-    query, *views = (
-        WordCodes(np.sort(rng.choice(900, count, replace=False)).astype(np.uint16), bits(rng, count, 2))
-        for count in (400, 300, 20, 500)
+def random_words(rng, count):
+    return WordCodes(np.sort(rng.choice(900, count, replace=False)).astype(np.uint16), bits(rng, count, 2))
+
+
+def plain_word_score(query, view, sampling=1):
+    _, here, there = np.intersect1d(
+        query.words, view.words[: len(view.words) // sampling], return_indices=True
     )
-    expected = []
-    for view in views:
-        _, here, there = np.intersect1d(query.words, view.words, return_indices=True)
-        cosine = 1 - np.bitwise_count(query.residuals[here] ^ view.residuals[there]).sum(axis=1) / 64
-        expected.append((cosine.clip(0) ** 2.5).sum() / np.sqrt(400 * max(len(view.words), FEWEST_WORDS)))
+    cosine = 1 - np.bitwise_count(query.residuals[here] ^ view.residuals[there]).sum(axis=1) / 64
+    return (
+        sampling
+        * (cosine.clip(0) ** 2.5).sum()
+        / np.sqrt(len(query.words) * max(len(view.words), FEWEST_WORDS))
+    )
+
+
+def scan(query, views, rows, captures):
     words, residuals = np.concatenate([v.words for v in views]), np.vstack([v.residuals for v in views])
-    starts, rows = np.array([0, 300, 320, 820]), np.array([2, 0, 1])
-    found = word_scores(word_slots(query), query.residuals, words, residuals, starts, rows)
-    assert found == pytest.approx(np.array(expected)[rows])
+    starts = np.cumsum([0, *(len(view.words) for view in views)])
+    return word_scores(word_slots(query), query.residuals, words, residuals, starts, rows, captures)
+
+
+def test_word_scores_are_the_selective_kernel_over_shared_words():
+    rng, rows = np.random.default_rng(1), np.array([2, 0, 1])
+    query, *views = (random_words(rng, count) for count in (400, 300, 20, 500))
+    expected = [plain_word_score(query, views[row]) for row in rows]
+    assert scan(query, views, rows, np.array([0, 0, 1])) == pytest.approx(expected)
+
+
+def test_only_the_most_promising_views_of_a_panorama_are_scored_on_all_their_words():
+    rng, captures = np.random.default_rng(2), np.repeat([0, 1, 2], [30, 2, 20])
+    query, views = random_words(rng, 400), [random_words(rng, rng.integers(100, 500)) for _ in captures]
+    whole, expected = (np.array([plain_word_score(query, v, step) for v in views]) for step in (1, SAMPLING))
+    for capture in range(3):
+        best = sorted(np.flatnonzero(captures == capture), key=lambda row: -expected[row])[:WHOLLY_SCORED]
+        expected[best] = whole[best]
+    assert scan(query, views, np.arange(52), captures) == pytest.approx(expected)
+    # As in a shard that has no other capture.
+    assert scan(query, views, np.arange(32, 52), captures) == pytest.approx(expected[32:])
 
 
 def test_learned_scores_are_cosines_in_which_an_unused_centre_is_zero():

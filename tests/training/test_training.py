@@ -62,7 +62,7 @@ def test_calibration_recovers_planted_weights():
             None,
             True,
             "a" if rng.random() < chance else "b",
-            [Verdict(standings, standings, row, 0, "geometry", None, {}, None)],
+            [Verdict(standings, standings, row, 0, False, "geometry", None, {}, None)],
         )
         for row, chance in zip(cues, planted.confidence(cues), strict=True)
     ]

@@ -15,8 +15,6 @@ from garosu.search.options import WIDE_RADIUS_M, QueryOptions
 from garosu.search.pooling import OWN_SCALE, PAPER_SCALE, Standing, pool
 from garosu.search.protocols import VIEWS_PER_BUILDING, Area, Describer, Retriever, Verifier
 
-SURE = 0.95
-"""At this confidence the cascade stops."""
 _EVERY_VIEW = 2**31 - 1
 
 
@@ -28,6 +26,7 @@ class Verdict:
     views: list[Standing]
     cues: F64
     confidence: float
+    is_sure: bool
     stage: Stage
     area: Area | None
     timings_ms: dict[str, float]
@@ -44,7 +43,7 @@ def settle(verdicts: Iterable[Verdict], options: QueryOptions) -> Verdict | None
     """The first that is sure, or else the last."""
     verdict = None
     for verdict in verdicts:
-        if verdict.confidence >= max(SURE, options.min_confidence):
+        if verdict.is_sure and verdict.confidence >= options.min_confidence:
             break
     return verdict
 
@@ -83,7 +82,16 @@ class Cascade:
         live_views = [view for view in views if counts[view.key.building_id]]
         confidence = float(calibration.confidence(cues))
         return Verdict(
-            live, live_views, cues, confidence, stage, area, dict(inquiry.timings_ms), inquiry, views
+            live,
+            live_views,
+            cues,
+            confidence,
+            confidence >= self.profile.sure,
+            stage,
+            area,
+            dict(inquiry.timings_ms),
+            inquiry,
+            views,
         )
 
     def _steps(self, inquiry: Inquiry, area: Area | None, top: int) -> Iterator[Stage]:

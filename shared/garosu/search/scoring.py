@@ -7,15 +7,10 @@ import numpy as np
 from garosu.arrays import F32, F64, I16, I64, U16, U64
 from garosu.features.descriptor import LEARNED_SHAPE, OWN, PAPER, PATCHES_SHAPE, VLAD_CENTRES, WordCodes
 from garosu.features.paper.tables import FISHER_DIMENSIONS, PaperTables
-from garosu.kernels import kernel, popcount, prefetch
+from garosu.kernels import kernel, popcount
+from garosu.search.asmk import word_scores
 from garosu.search.segment import Segment
 
-_RESIDUAL_BITS = 64 * OWN.residual_words
-_SELECTIVITY = 2.5
-SELECTIVE_SIMILARITY = (1 - 2 * np.arange(_RESIDUAL_BITS + 1) / _RESIDUAL_BITS).clip(0) ** _SELECTIVITY
-"""By Hamming distance: ASMK's selectivity function."""
-FEWEST_WORDS = 200
-"""A nearly blank view is normalised as if it had this many, or one lucky word would put it first."""
 CLASS_WEIGHT = 0.25
 _ROW_WORDS = LEARNED_SHAPE[1]
 _ROW_BITS = 64 * _ROW_WORDS
@@ -31,7 +26,7 @@ def word_scorer(query: WordCodes, distance_weights: F32 | None) -> Callable[[Seg
             raise ValueError("the query's global code does not fit the stored ones")
         stored = segment.columns["words"], segment.columns["residuals"], segment.starts["word_counts"], rows
         if distance_weights is None:
-            return word_scores(slots, query.residuals, *stored)
+            return word_scores(slots, query.residuals, *stored, segment.capture_numbers)
         weights = distance_weights.reshape(PaperTables.SHAPES["distance_weights"])
         gains = weights.astype(np.float64) * (FISHER_DIMENSIONS - 2.0 * np.arange(FISHER_DIMENSIONS + 1))
         return fisher_scores(slots, query.residuals, gains, *stored)
@@ -44,32 +39,6 @@ def word_slots(query: WordCodes) -> I16:
     slots = np.full(2**16, -1, np.int16)
     slots[query.words] = np.arange(len(query.words))
     return slots
-
-
-@kernel
-def word_scores(slots: I16, query: U64, words: U16, residuals: U64, starts: I64, rows: I64) -> F64:
-    scores = np.zeros(len(rows))
-    shared = np.empty(2**16, np.uint32)
-    for n in range(len(rows)):
-        start, stop = starts[rows[n]], starts[rows[n] + 1]
-        own_words, own_residuals = words[start:stop], residuals[start:stop]
-        # Listing the shared words first avoids a branch that the processor could not predict.
-        count = np.uint64(0)
-        for i in range(len(own_words)):
-            # The next loop reads here and there, and would wait for memory each time.
-            prefetch(own_residuals, 2 * i)
-            shared[count] = i
-            count += np.uint64(slots[own_words[i]] >= 0)
-        total = 0.0
-        for k in range(count):
-            place = shared[k]
-            slot = np.uint16(slots[own_words[place]])
-            distance = popcount(query[slot, 0] ^ own_residuals[place, 0]) + popcount(
-                query[slot, 1] ^ own_residuals[place, 1]
-            )
-            total += SELECTIVE_SIMILARITY[distance]
-        scores[n] = total / np.sqrt(max(stop - start, FEWEST_WORDS) * max(len(query), 1))
-    return scores
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from garosu.arrays import I64, Bools
+from garosu.arrays import F64, I64, Bools
 from garosu.features.descriptor import (
     COVERAGE_SIDE,
     LAYOUTS,
@@ -186,6 +186,16 @@ class Segment:
         """A capture's rows are written together, and stay together."""
         stops = dict(zip(self.capture_ids, range(1, len(self) + 1), strict=True))
         return dict(zip(stops, map(range, [0, *stops.values()], stops.values()), strict=False))
+
+    @cached_property
+    def capture_numbers(self) -> I64:
+        """For each row."""
+        return np.repeat(np.arange(len(self.rows_by_capture)), list(map(len, self.rows_by_capture.values())))
+
+    @cached_property
+    def capture_positions(self) -> F64:
+        """(2, C): latitudes and longitudes, or NaN."""
+        return self.columns["positions"][[rows.start for rows in self.rows_by_capture.values()]].T
 
     @cached_property
     def rows_by_building(self) -> dict[str, list[int]]:

@@ -61,8 +61,10 @@ class Part:
         return np.array([np.fmin.reduce(positions), np.fmax.reduce(positions)])
 
     def rows_in(self, area: Area, located: Collection[str] | None) -> I64:
-        rows = self.searched_rows if located is None else self._rows_of(located)
-        return rows[self.searched[rows] & area.contains(*self.segment.columns["positions"][rows].T)]
+        inside = self.searched & area.contains(*self.segment.capture_positions).take(
+            self.segment.capture_numbers
+        )
+        return inside.nonzero()[0] if located is None else (rows := self._rows_of(located))[inside[rows]]
 
     def _rows_of(self, capture_ids: Collection[str]) -> I64:
         spans = self.segment.rows_by_capture
