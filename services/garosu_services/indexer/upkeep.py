@@ -121,6 +121,10 @@ class Upkeep:
         for job in self._catalogue.jobs.newest(None, capture_id, 1):
             done = self._catalogue.finished(job.id) if job.status == "failed" else None
             if done and done.ticket and done.ticket.fingerprint == name:
-                self._failure = job.reason
+                # The reason of an outdated generation has its own advice, which is to reindex.
+                advice = (
+                    "" if name in self._outdated else ". Remove that capture, or run `garosu jobs --retry`"
+                )
+                self._failure = f"{job.reason}{advice}"
                 return True
         return False

@@ -165,7 +165,7 @@ class Served:
         while True:
             yield (backlog := self.patiently(requests.GetBacklog(after_job)))
             if backlog.failure:
-                raise DatabaseError(f"{backlog.failure}. Remove that capture, or run `garosu jobs --retry`")
+                raise DatabaseError(backlog.failure)
             time.sleep(_POLL_S)
 
 

@@ -12,7 +12,7 @@ SELECTIVE_SIMILARITY = (1 - 2 * np.arange(_RESIDUAL_BITS + 1) / _RESIDUAL_BITS).
 """By Hamming distance: ASMK's selectivity function."""
 FEWEST_WORDS = 200
 """A nearly blank view is normalised as if it had this many, or one lucky word would put it first."""
-SAMPLING, WHOLLY_SCORED = 4, 6
+SAMPLING, WHOLLY_SCORED = 6, 6
 _ROWS_AHEAD = 2
 
 
