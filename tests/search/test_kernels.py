@@ -72,10 +72,11 @@ def test_word_scores_are_the_selective_kernel_over_shared_words():
 
 
 def test_only_the_most_promising_views_of_a_panorama_are_scored_on_all_their_words():
-    rng, captures = np.random.default_rng(2), np.repeat([0, 1, 2], [30, 2, 20])
+    rng, captures = np.random.default_rng(2), np.repeat([0, 1, 2], [20, 12, 20])
     query, views = random_words(rng, 400), [random_words(rng, rng.integers(100, 500)) for _ in captures]
     whole, expected = (np.array([plain_word_score(query, v, step) for v in views]) for step in (1, SAMPLING))
-    for capture in range(3):
+    expected[20:32] = whole[20:32]  # too few to be worth sampling
+    for capture in (0, 2):
         best = sorted(np.flatnonzero(captures == capture), key=lambda row: -expected[row])[:WHOLLY_SCORED]
         expected[best] = whole[best]
     assert scan(query, views, np.arange(52), captures) == pytest.approx(expected)

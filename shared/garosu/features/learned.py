@@ -29,6 +29,7 @@ def round_facade(rgb: U8, facade: Facade) -> U8:
     middle = np.average(shares, 1, facade.weights)
     deviation = np.sqrt(np.average((shares - middle[:, None]) ** 2, 1, facade.weights))
     reach = np.maximum(_REACH_DEVIATIONS * deviation, _LEAST_REACH)
+    middle = middle.clip(_LEAST_REACH, 1 - _LEAST_REACH)
     (left, top), (right, bottom) = (np.clip([middle - reach, middle + reach], 0, 1) * size).astype(int)
     return rgb[top : bottom + 1, left : right + 1]
 

@@ -35,7 +35,10 @@ class Look:
     blur_px: float = _LEAST_BLUR_PX
 
     def __post_init__(self) -> None:
-        if not (max(self.size) <= MAX_VIEW_SIDE and 0 < self.blur_px <= _MOST_BLUR_PX):
+        is_sized = (
+            self.photo_from_look.shape == (3, 3) and 0 < min(self.size) <= max(self.size) <= MAX_VIEW_SIDE
+        )
+        if not (is_sized and 0 < self.blur_px <= _MOST_BLUR_PX):
             raise ValueError(f"a look cannot measure {self.size}, with a blur of {self.blur_px}")
 
     @classmethod

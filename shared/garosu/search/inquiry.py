@@ -151,6 +151,8 @@ class Inquiry:
         for key, found in zip(keys, results, strict=True):
             if key not in self._verified or found.score > self._verified[key].score:
                 self._verified[key] = found
+                if found.support > self._closer_supports.get(key, math.inf):
+                    self._closer.pop(key, None)  # it was fitted to a worse plane
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -61,10 +61,13 @@ class Part:
         return np.array([np.fmin.reduce(positions), np.fmax.reduce(positions)])
 
     def rows_in(self, area: Area, located: Collection[str] | None) -> I64:
-        inside = self.searched & area.contains(*self.segment.capture_positions).take(
-            self.segment.capture_numbers
-        )
-        return inside.nonzero()[0] if located is None else (rows := self._rows_of(located))[inside[rows]]
+        segment = self.segment
+        if located is None:
+            return np.flatnonzero(
+                self.searched & area.contains(*segment.capture_positions)[segment.capture_numbers]
+            )
+        rows = self._rows_of(located)
+        return rows[self.searched[rows] & area.contains(*segment.columns["positions"][rows].T)]
 
     def _rows_of(self, capture_ids: Collection[str]) -> I64:
         spans = self.segment.rows_by_capture
@@ -87,7 +90,9 @@ class Stack:
         """Builds now what a first search of those codes would."""
         if codes == "global":
             self.views_of("")
-            self.candidates(Area(Position(0, 0), 1))
+            self.candidates(anywhere := Area(Position(0, 0), 1))
+            for part in self.parts:
+                part.rows_in(anywhere, None)
         list(self._locate([]))
 
     def descriptors_by_building(self) -> Counter[str]:
