@@ -1,7 +1,7 @@
 """Fits the weights of `garosu.search.confidence`, and measures the ones that are shipped.
 
-The fit uses two real sets, an easy synthetic district and a steep one. A third set and district are held out.
-Name profiles as arguments to do only those.
+The fit uses two real sets, an easy synthetic district, the same thinned out, and a steep one. A third
+set and district are held out. Name profiles as arguments to do only those.
 """
 
 import sys
@@ -17,10 +17,13 @@ from garosu.parallel import map_in_order
 from garosu.search.cascade import Cascade, settle
 from garosu.search.confidence import DISTRAT, FUSED, GEOMETRIC
 from garosu.search.options import QueryOptions
+from garosu.search.stack import Stack
 from garosu.training.calibration import ABSENT_ODDS, cases_of, fit
 
-FITTED = ("timisoara", "virginia", "district-1", districts.SMALL)
-HELD_OUT = ("san-francisco", "district-2")
+SPARSE = ", sparse"
+"""With every fifth panorama."""
+FITTED = ("timisoara", "virginia", "district-1", "district-1" + SPARSE, districts.SMALL)
+HELD_OUT = ("san-francisco", "district-2", "district-2" + SPARSE)
 WEIGHTS = {
     "default": ("FUSED", ("learned",), FUSED),
     "fast": ("GEOMETRIC", ("geometry", "second_look"), GEOMETRIC),
@@ -30,11 +33,12 @@ OPTIONS = QueryOptions()
 
 
 def fitted_sets(profile):
-    """The paper's method finds too little on the steep district to learn from."""
-    return FITTED[:-1] if profile == "paper" else FITTED
+    """The paper's method finds too little on the last two to learn from."""
+    return FITTED[:-2] if profile == "paper" else FITTED
 
 
 def gather_cases(profile, name):
+    is_sparse, name = name.endswith(SPARSE), name.removesuffix(SPARSE)
     if name.startswith("district"):
         seed = int(name[-1])
         database, folder = harness.district_database(profile, seed), harness.district(seed)
@@ -43,10 +47,11 @@ def gather_cases(profile, name):
         database = harness.learn_district(profile, folder)
     else:
         database, folder = harness.real_set(profile, name), harness.data() / "buildings" / name
-    queries = read_queries(folder / "queries.csv")
-    look_alikes = [b.id for b in database.buildings() if b.descriptors and not b.id.startswith("other-")]
     index = harness.index_of(profile, name)
-    stack = index.stack()
+    left_out = {c.record.id for n, c in enumerate(database.captures()) if is_sparse and n % 5}
+    stack = Stack([part.without(left_out) for part in index.stack().parts])
+    look_alikes = [id_ for id_ in stack.descriptors_by_building() if not id_.startswith("other-")]
+    queries = [query for query in read_queries(folder / "queries.csv") if query.building_id in look_alikes]
     cascade = Cascade(index.profile, Extractor(index.profile, index.tables), stack, stack)
 
     def ask(number):

@@ -48,7 +48,7 @@ class Profile:
 
 
 PROFILES = {
-    "default": Profile("default", learned=True, looks=2, verified=16, sure=0.95),
+    "default": Profile("default", learned=True, looks=3, verified=16, sure=0.95),
     "fast": Profile("fast", looks=3, verified=24),
     "paper": Profile("paper", paper=PaperOptions()),
 }

@@ -19,6 +19,7 @@ from garosu.captures.images import open_picture
 from garosu.search.camera import fit_camera
 from garosu.search.outline import Sheet, homogeneous, photo_from_view
 from garosu.search.pooling import Standing
+from garosu.search.scene import read_scene
 from garosu.search.segment import Key
 from garosu.search.shapes import Shapes
 from garosu.search.verification import Verification
@@ -181,3 +182,14 @@ def test_a_wall_that_passes_behind_the_camera_is_cut_at_the_photos_edge():
     sheet.claim_one("wall", wall @ np.array([[640, 320, 0], [0, 240, -640], [0, 1, 0.0]]).T)
     outline, share = sheet.outlines()["wall"]
     assert (*shapely.Polygon(outline).bounds, share) == pytest.approx((0.6, 0, 1, 1, 0.4), abs=0.01)
+
+
+def test_a_camera_that_would_stand_behind_another_building_is_not_believed():
+    view = planted_view("hall", 0)
+    open_street = read_scene("hall", [view], open_picture(PHOTO), (640, 480))
+    across_the_lens = np.float32([[-50, 1, -5], [50, 1, -5], [50, 1, 30], [-50, 1, 30]])
+    shapes = Shapes(HERE, ["kiosk"], [4], across_the_lens)
+    hidden = view._replace(verification=replace(view.verification, shapes=shapes))
+    scene = read_scene("hall", [hidden], open_picture(PHOTO), (640, 480))
+    assert open_street.camera and not scene.camera
+    assert list(scene.outlines) == ["hall"] and scene.outlines["hall"][1] > 0.1

@@ -81,12 +81,13 @@ class Cascade:
         calibration = DISTRAT if self.profile.paper else FUSED if stage == "learned" else GEOMETRIC
         live_views = [view for view in views if counts[view.key.building_id]]
         confidence = float(calibration.confidence(cues))
+        is_sure = confidence >= self.profile.sure and not any(rival.is_twin_of(first) for rival in rivals[:1])
         return Verdict(
             live,
             live_views,
             cues,
             confidence,
-            confidence >= self.profile.sure,
+            is_sure,
             stage,
             area,
             dict(inquiry.timings_ms),

@@ -69,32 +69,32 @@ class Calibration:
 
 # From `benchmarks/calibrate.py`.
 FUSED = Calibration(
-    geometry=4.64,
-    geometry_crowd=6.03,
-    words=1.24,
-    words_crowd=1.2,
-    learned=2.04,
-    learned_crowd=2.53,
-    few_rivals=1.0,
+    geometry=4.78,
+    geometry_crowd=6.02,
+    words=1.23,
+    words_crowd=0.56,
+    learned=1.97,
+    learned_crowd=2.3,
+    few_rivals=0.83,
     views=0.0,
-    many_views=0.05,
-    margin=1.58,
-    bias=-2.89,
-    lead=6.03,
+    many_views=0.35,
+    margin=1.43,
+    bias=-3.02,
+    lead=6.11,
 )
 GEOMETRIC = Calibration(
-    geometry=4.48,
-    geometry_crowd=5.04,
-    words=2.83,
-    words_crowd=5.28,
+    geometry=5.04,
+    geometry_crowd=5.32,
+    words=2.48,
+    words_crowd=4.16,
     learned=0.0,
     learned_crowd=0.0,
-    few_rivals=1.26,
+    few_rivals=1.0,
     views=0.0,
-    many_views=1.06,
-    margin=2.19,
-    bias=-1.1,
-    lead=5.25,
+    many_views=1.53,
+    margin=1.88,
+    bias=-1.3,
+    lead=5.53,
 )
 DISTRAT = Calibration(
     geometry=2.99,
@@ -114,8 +114,10 @@ DISTRAT = Calibration(
 
 def cues_of(first: Standing, rivals: Sequence[Standing], views: int, scale: Scale) -> F64:
     leads = [first.score - rival.score for rival in rivals] + [_NO_RIVAL] * _RIVALS
-    many_views = math.log(min(max(views, _PHOTO_VIEWS), _MOST_VIEWS) / _PHOTO_VIEWS)
-    # Of many views, one is from nearby and should match well. Only looking alike then counts for nothing.
+    # Panoramas show a building's neighbours as well as they show it, and among those are its look-alikes.
+    alike_views = _MOST_VIEWS if first.is_of_panorama else min(max(views, _PHOTO_VIEWS), _MOST_VIEWS)
+    many_views = math.log(alike_views / _PHOTO_VIEWS)
+    # Of many views, one is from nearby and should match well, so looking alike counts for nothing.
     few_views = 1 - many_views / math.log(_MOST_VIEWS / _PHOTO_VIEWS)
     return np.array(
         [

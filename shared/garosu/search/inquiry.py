@@ -93,7 +93,11 @@ class Inquiry:
     def look_closer(self) -> bool:
         """At the best view of the first building, and of a close second. False if nothing is new."""
         leaders = pool(self.ranked_views(OWN_SCALE))[:2]
-        close = [s.key.building_id for s in leaders if s.score > leaders[0].score - _CLOSE_BEHIND]
+        close = [
+            s.key.building_id
+            for s in leaders
+            if s.score > leaders[0].score - _CLOSE_BEHIND or s.is_twin_of(leaders[0])
+        ]
         return sum(map(self._look_closer_at, close)) > 0
 
     def ranked_views(self, scale: Scale) -> list[Standing]:

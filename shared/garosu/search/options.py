@@ -18,7 +18,7 @@ class QueryOptions:
     radius_m: float = 60.0
     """Half the side of the search square: the paper's R, just above a phone's error in a street."""
     top: int = 5
-    min_confidence: float = 0.65
+    min_confidence: float = 0.7
     """Below it the answer is "unknown". The default asks for odds of about two to one."""
     thorough: bool = False
     """Looks for the named building's neighbours in many more views. That can triple a query's time."""

@@ -46,11 +46,16 @@ class Sheet:
     def claim_one(self, building_id: str, corners: F64) -> None:
         self.claim([building_id], [len(corners)], corners)
 
-    def share_taken(self, pixels: F32) -> float:
-        """Of (M, 2) points."""
+    def copy(self) -> "Sheet":
+        other = Sheet(self._photo_size)
+        other._owners, other._numbers = self._owners.copy(), dict(self._numbers)
+        return other
+
+    def share_taken(self, pixels: F32, building_id: str) -> float:
+        """Of (M, 2) points, by any other building."""
         columns, rows = (pixels / _CELL_PX).astype(np.intp).T
         owners = self._owners.take(np.ravel_multi_index((rows, columns), self._owners.shape, "clip"))
-        return np.count_nonzero(owners) / len(pixels)
+        return np.count_nonzero(owners[owners != self._numbers.get(building_id, 0)]) / len(pixels)
 
     def outlines(self) -> dict[str, tuple[F32, float]]:
         """By building, as `corners_of` gives them."""

@@ -10,6 +10,7 @@ from garosu.search.verification import CHANCE_SCORE, UNVERIFIED, Verification
 
 LEARNED_WEIGHT = 9.0
 _WORDS_WEIGHT = 0.5
+_TWIN_GEOMETRY = 0.9
 CHANCE_WORD_SCORE = 0.0015
 """About what the last of a shortlist scores."""
 
@@ -42,6 +43,15 @@ class Standing(NamedTuple):
     @property
     def score(self) -> float:
         return self.geometry + self.learned + self.words
+
+    @property
+    def is_of_panorama(self) -> bool:
+        """False too if so little matched that the verifier did not say."""
+        return bool(self.verification.shapes and self.verification.shapes.panorama)
+
+    def is_twin_of(self, first: "Standing") -> bool:
+        """It matches well too, and may be behind only because its views are from further away."""
+        return self.geometry > max(_TWIN_GEOMETRY, first.geometry - _TWIN_GEOMETRY)
 
 
 def rank_views(

@@ -22,6 +22,8 @@ _NEIGHBOUR_SUPPORT = 4 * CHANCE_SCORE
 """For a view to name a building by itself."""
 _MOST_TAKEN = 0.3
 """Of a neighbour's inliers. With more on a better match's pixels, it is a look-alike of that."""
+_MOST_HIDDEN = 0.7
+"""Of what matched. A camera that sees other walls there is wrong: a crop's can land across the street."""
 _LEAST_SHARE = 0.02
 _NEAR_M = 60.0
 """What a panorama further from the camera saw is likely to be hidden by walls that none has told of."""
@@ -43,21 +45,27 @@ def read_scene(named: str, views: Sequence[Standing], photo: Picture, photo_size
     if not matched or matched[0].key.building_id != named:
         return Scene({named: (NO_OUTLINE, 0.0)}, None)
     sheet, best = Sheet(photo_size), matched[0]
-    witnesses = [view for view in matched if _is_panorama(view) and _has(view, _WITNESS_SUPPORT, best)]
+    witnesses = [view for view in matched if view.is_of_panorama and _has(view, _WITNESS_SUPPORT, best)]
     fit, may_fit = None, True
     for view in matched:
         found, is_named = view.verification, view.key.building_id == named
         is_new = _has(view, _NEIGHBOUR_SUPPORT, best) and view.key.building_id not in sheet
-        if not is_new or (view is not best and sheet.share_taken(found.inliers[:, :2]) > _MOST_TAKEN):
+        if not is_new or (view is not best and _share_taken(sheet, view) > _MOST_TAKEN):
             continue
-        if not _is_panorama(view):
+        if not view.is_of_panorama:
             _claim_masks(sheet, found)
         elif may_fit:
             # Once only: a panorama that disagrees with this one shows a look-alike.
             may_fit, others = False, (other for other in witnesses if other is not view)
-            if fit := fit_camera([view, *others], photo_size, photo.metadata.focal_35mm):
-                _claim_walls(sheet, fit.eyes, fit.photo_from_world)
-                _claim_walls(sheet, _bystanders(fit, matched), fit.photo_from_world)
+            found_fit, tried = (
+                fit_camera([view, *others], photo_size, photo.metadata.focal_35mm),
+                sheet.copy(),
+            )
+            if found_fit:
+                _claim_walls(tried, found_fit.eyes, found_fit.photo_from_world)
+                _claim_walls(tried, _bystanders(found_fit, matched), found_fit.photo_from_world)
+            if found_fit and _share_taken(tried, view) <= _MOST_HIDDEN:
+                fit, sheet = found_fit, tried
             elif is_named:
                 _claim_own_walls(sheet, view)
         if is_named and named not in sheet:
@@ -73,8 +81,8 @@ def _has(view: Standing, support: float, best: Standing) -> bool:
     return view is best or view.verification.support >= support
 
 
-def _is_panorama(view: Standing) -> bool:
-    return bool(view.verification.shapes and view.verification.shapes.panorama)
+def _share_taken(sheet: Sheet, view: Standing) -> float:
+    return sheet.share_taken(view.verification.inliers[:, :2], view.key.building_id)
 
 
 def _claim_masks(sheet: Sheet, found: Verification) -> None:
