@@ -17,6 +17,7 @@ import harness
 import numpy as np
 import psutil
 from serving import eventually, fresh_system, on_cores
+from threadpoolctl import threadpool_limits
 
 import garosu
 from garosu.captures.gather import read_queries
@@ -48,13 +49,15 @@ def puts_of(source, numbers):
 def query_times(database, queries):
     def times(chosen, use_gps):
         def ask(number):
-            database.recognize(chosen[number].image, position=chosen[number].position, use_gps=use_gps)
+            # Without GPS the copies are twins, and no query is sure. So none may stop early at either size.
+            options = {"position": chosen[number].position} if use_gps else {"min_confidence": 1}
+            database.recognize(chosen[number].image, use_gps=use_gps, **options)
 
         return harness.times_ms(ask, len(chosen))
 
     database.recognize(queries[0].image, use_gps=False, min_confidence=1)
     times(queries, True)  # brings in the pages that it needs
-    with on_cores(1):
+    with on_cores(1), threadpool_limits(1):
         return times(queries, True), times(queries[:: QUERIES // QUERIES_WITHOUT_GPS], False)
 
 
