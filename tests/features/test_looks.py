@@ -4,7 +4,7 @@ import pytest
 from facade_photos import reference_photo, seen_from
 
 from garosu.captures.images import open_picture
-from garosu.features.learned import round_facade
+from garosu.features.learned import crop_to_facade
 from garosu.features.looks import Look, frontal_look, looks_at
 from garosu.features.vanishing import find_facade
 
@@ -67,6 +67,6 @@ def test_a_distant_facade_is_cropped_to_for_the_model():
     facade = cv2.resize(open_picture(reference_photo(1)).rgb(640), (260, 200), interpolation=cv2.INTER_AREA)
     photo = np.full((480, 640, 3), 180, np.uint8)
     photo[60:260, 200:460] = facade
-    crop = round_facade(photo, find_facade(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)))
+    crop = crop_to_facade(photo, find_facade(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)))
     assert crop.size < 0.7 * photo.size
     assert np.count_nonzero(crop != 180) == np.count_nonzero(photo != 180)

@@ -39,26 +39,18 @@ def start(process: Process) -> None:
     photos = RecentPhotos()
     process.repeat(photos.forget_old, KEPT_S)
 
-    def describing(method: Callable[..., Any]) -> Callable[[Any], Any]:
-        open_photo = photos.open if method is Extractor.describe else photos.reopen
+    def extractor(asked: Any) -> Extractor:
+        return extractors.of(unstamped(asked.fingerprint))
 
-        def answer(asked: Any) -> Any:
-            looks = [asked.look] if isinstance(asked, DescribeLook) else []
-            return method(extractors.of(unstamped(asked.fingerprint)), open_photo(asked.image), *looks)
-
-        return answer
-
-    steps: dict[type, Callable[..., Any]] = {
-        Describe: Extractor.describe,
-        LookAgain: Extractor.look_again,
-        DescribeLook: Extractor.describe_look,
-        DescribeLearned: Extractor.describe_learned,
+    steps: dict[type, Callable[[Any], Any]] = {
+        Describe: lambda asked: extractor(asked).describe(photos.open(asked.image)),
+        LookAgain: lambda asked: extractor(asked).look_again(photos.reopen(asked.image)),
+        DescribeLook: lambda asked: extractor(asked).describe_look(photos.reopen(asked.image), asked.look),
+        DescribeLearned: lambda asked: extractor(asked).describe_learned(photos.reopen(asked.image)),
     }
     # More at once would be no faster, and each holds a decoded image.
     places = threading.Semaphore(process.settings.workers)
-    serve_rpcs(
-        process, [Route(rpc_of(kind), describing(step), lambda: places) for kind, step in steps.items()]
-    )
+    serve_rpcs(process, [Route(rpc_of(kind), step, lambda: places) for kind, step in steps.items()])
     if role == "ingest":
         # Threads that start from here on inherit it. In a process that also answers queries it would
         # backfire: they would wait for a starved thread to hand over the interpreter.

@@ -24,7 +24,7 @@ from garosu.features.descriptor import (
     Warp,
 )
 from garosu.features.dinov2 import Tokens
-from garosu.features.learned import close_up, learned_codes, round_facade
+from garosu.features.learned import close_up, crop_to_facade, learned_codes
 from garosu.features.local import WORKING_SIDE
 from garosu.features.looks import Look, frontal_look, looks_at
 from garosu.features.model_files import Models
@@ -79,7 +79,7 @@ class Extractor:
     def describe_learned(self, photo: Picture) -> LearnedCodes:
         assert self._models
         rgb, facade = photo.rgb(_QUERY_COLOUR_SIDE), find_facade(photo.gray(WORKING_SIDE))
-        subject = round_facade(rgb, facade) if facade else rgb
+        subject = crop_to_facade(rgb, facade) if facade else rgb
         tokens = facade_tokens(self._models.for_queries(), subject, _QUERY_PATCHES)
         return learned_codes(tokens, self._tables)
 

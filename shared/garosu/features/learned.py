@@ -22,7 +22,7 @@ def close_up(rgb: U8) -> U8:
     return rgb[height * 3 // 20 : height * 3 // 4 + 1, width // 5 : width * 4 // 5 + 1]
 
 
-def round_facade(rgb: U8, facade: Facade) -> U8:
+def crop_to_facade(rgb: U8, facade: Facade) -> U8:
     """The part of a query that its facade's edges fill, so that a distant building gets as many patches."""
     size = np.array(rgb.shape[1::-1])
     shares = facade.points * (size.max() / size)[:, None] + 0.5
