@@ -25,7 +25,7 @@ _STAGES = Histogram(
 )
 _ANSWERS = Counter("garosu_answers", "Answers, by the last stage that ran", ["result", "stage"])
 _CONFIDENCE = Histogram(
-    "garosu_confidence", "Of first candidates", buckets=(0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 1)
+    "garosu_confidence", "Of first candidates", buckets=(0.1, 0.3, 0.5, 0.65, 0.7, 0.8, 0.9, 0.99, 1)
 )
 _CANDIDATES = Histogram(
     "garosu_candidates", "Views that a query searched", buckets=[0, *(4**n for n in range(11))]
